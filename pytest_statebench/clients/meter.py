@@ -1,0 +1,64 @@
+"""How a shared client tells the current episode what its requests cost, and when it is waiting."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from pytest_statebench.errors import Abandoned, InfrastructureError
+from pytest_statebench.records.usage import ModelCall
+
+
+class Meter:
+    """One role's model traffic in one episode."""
+
+    def __init__(self, over: threading.Event | None = None) -> None:
+        self.calls: list[ModelCall] = []
+        self.notes: set[str] = set()
+        self.outage: InfrastructureError | None = None
+        """What the latest request gave up with. It is kept here because an agent may swallow it."""
+        self.excused = 0.0
+        """Seconds lost to failed attempts and to the pauses between them."""
+        self.waiting_since: float | None = None
+        """When the request now in flight began, on the monotonic clock."""
+        self._over = over or threading.Event()
+        self._last_attempt = 0.0
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Receive the traffic of this thread, whichever client it goes through."""
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+    @contextmanager
+    def request(self) -> Iterator[None]:
+        """Clients wrap each request in this, retries included."""
+        self.waiting_since = self._last_attempt = began = time.monotonic()
+        self.outage = None
+        try:
+            self.pause(0)
+            yield
+        except InfrastructureError as error:
+            self.outage, self._last_attempt = error, time.monotonic()
+            raise
+        finally:
+            self.excused += self._last_attempt - began
+            self.waiting_since = None
+
+    def pause(self, seconds: float) -> None:
+        """Clients wait here before another attempt. An episode that is over sends no more."""
+        if self._over.wait(seconds):
+            raise Abandoned
+        self._last_attempt = time.monotonic()
+
+
+_current: ContextVar[Meter] = ContextVar("meter")
+
+
+def current_meter() -> Meter:
+    """The meter of this thread's episode. Outside an episode, one that nobody reads."""
+    return _current.get(None) or Meter()

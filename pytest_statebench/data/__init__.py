@@ -1,0 +1,1 @@
+"""Data folders: their tasks, prompts and lock."""

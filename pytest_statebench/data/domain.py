@@ -1,0 +1,130 @@
+"""A world together with a folder of tasks for it."""
+
+import re
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from pytest_statebench import bundled
+from pytest_statebench.data.folder import DataFolder
+from pytest_statebench.domains import find_world
+from pytest_statebench.domains.environment import Environment, WorldEnvironment
+from pytest_statebench.domains.world import World
+from pytest_statebench.errors import BenchError, unknown
+from pytest_statebench.files import explain, read_json, read_model, read_text
+from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import DONE, Json
+from pytest_statebench.scoring.requirements import parse_requirements
+from pytest_statebench.scoring.state import StateVerdict, check_state
+
+SPLITS = ("train", "test", "all")
+BUNDLED_DATA = bundled.ROOT / "datasets"
+
+
+class _Splits(BaseModel):
+    train: list[str] = []
+    test: list[str]
+
+
+class _SplitFile(BaseModel):
+    splits: _Splits
+
+
+class Domain:
+    """Tasks, fresh environments and the state check. Files are read when asked for, and not kept."""
+
+    max_turns = 15
+
+    def __init__(self, world: World[Any], folder: DataFolder) -> None:
+        self.name = world.name
+        self.world = world
+        self.folder = folder
+
+    def task_ids(self, split: str = "test") -> list[str]:
+        if split not in SPLITS:
+            raise unknown("split", split, SPLITS)
+        if split == "all":
+            return list(self._all_ids)
+        ids: list[str] = getattr(read_model(self.folder.splits, _SplitFile).splits, split)
+        if missing := [task_id for task_id in ids if task_id not in self._all_ids]:
+            raise BenchError(
+                f"{self.folder.splits} lists {missing[0]}, but {self.folder.tasks} has no such file"
+            )
+        return list(dict.fromkeys(ids))
+
+    def task(self, task_id: str) -> Task:
+        if task_id not in self._all_ids:
+            raise unknown(f"{self.name} task", task_id, self._all_ids)
+        path = self._all_ids[task_id]
+        task = read_model(path, Task)
+        if task.task_id != task_id:
+            raise BenchError(f"{path}: task_id is {task.task_id!r}, but must equal the file's name")
+        return task
+
+    def environment(self, task: Task, now: str | None = None) -> Environment:
+        """A fresh database for `task`. `now` overrides its clock."""
+        try:
+            return WorldEnvironment(self.world, self.database(task), now or task.now)
+        except ValidationError as error:
+            raise BenchError(f"{self.database_path(task)}: {explain(error)}") from None
+
+    def check_state(self, task: Task, diff: StateDiff) -> StateVerdict:
+        """STATE-Bench's data gets STATE-Bench's verdict. Any other data is scored strictly."""
+        document = self.database(task)
+        start = {
+            name: table.index(document.get(name, [])) for name, table in self.world.database.tables().items()
+        }
+        return check_state(parse_requirements(task), start, diff, strict=not self.folder.upstream)
+
+    def system_prompt(self, task: Task) -> str:
+        return self.world.agent_prompt.format(now=task.now, user_id=task.user_id)
+
+    def ends_conversation(self, reply: str) -> bool:
+        return DONE in reply
+
+    def prompt(self, name: str) -> str:
+        return read_text(self.folder.prompts / name)
+
+    def database_path(self, task: Task) -> Path:
+        return self.folder.root / task.task_env_path
+
+    def database(self, task: Task) -> Json:
+        """The task's starting database, as its file has it."""
+        document = read_json(self.database_path(task))
+        if not isinstance(document, dict):
+            raise BenchError(f"{self.database_path(task)} must be an object of tables")
+        return document
+
+    def validate(self, task: Task) -> None:
+        """Raise now, before any model is paid, whatever playing or scoring `task` would raise later."""
+        if self.database_path(task).resolve().parent != self.folder.databases.resolve():
+            raise BenchError(
+                f"{self._all_ids[task.task_id]}: task_env_path must name a file in {self.folder.databases}, "
+                "where the lock covers it"
+            )
+        try:
+            self.world.customer_profile(self.world.database.load(self.database(task), task.now), task.user_id)
+        except ValidationError as error:
+            raise BenchError(f"{self.database_path(task)}: {explain(error)}") from None
+        except KeyError:
+            raise BenchError(f"{self.database_path(task)} has no customer {task.user_id!r}") from None
+        parse_requirements(task)
+
+    @cached_property
+    def _all_ids(self) -> dict[str, Path]:
+        def number(path: Path) -> tuple[int, str]:
+            digits = re.match(r"[0-9]+", path.stem)
+            return int(digits[0]) if digits else 0, path.stem
+
+        paths = (path for path in self.folder.tasks.glob("*.json") if not path.name.startswith("."))
+        return {path.stem: path for path in sorted(paths, key=number)}
+
+
+def load_domain(name: str, data: str | PathLike[str] | None = None) -> Domain:
+    """The domain `name`, with the tasks in the folder `data` or else the bundled ones."""
+    world = find_world(name)
+    return Domain(world, DataFolder.open(Path(data or world.data or BUNDLED_DATA), world.name))

@@ -1,0 +1,137 @@
+"""One episode's database, behind its tools."""
+
+import json
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+from pytest_statebench.domains.tools import ToolError
+from pytest_statebench.domains.world import World
+from pytest_statebench.errors import Abandoned, InfrastructureError
+from pytest_statebench.records.diff import Snapshot, StateDiff
+from pytest_statebench.records.transcript import Json, call_record
+
+MAX_ARGUMENT_CHARS = 1_000_000
+MAX_ARGUMENT_DEPTH = 50
+MAX_ARGUMENT_NUMBER = 1e30
+
+
+class Environment(ABC):
+    """Runs tool calls one at a time, from any thread, and shares no object with its caller."""
+
+    calls: list[Json]
+    """Every call that has run, as `{name, arguments, result}`."""
+
+    def __init__(self, schemas: list[Json]) -> None:
+        self._schemas = schemas
+        self._lock = threading.RLock()
+        self.reset()
+
+    @abstractmethod
+    def _load(self) -> None:
+        """Start from the task's database."""
+
+    @abstractmethod
+    def _run(self, name: str, arguments: Json) -> Json: ...
+
+    @abstractmethod
+    def _snapshot(self) -> Snapshot:
+        """The scored tables, sharing nothing with the live records."""
+
+    @property
+    def tools(self) -> list[Json]:
+        """The tools' schemas."""
+        return deepcopy(self._schemas)
+
+    @property
+    def tool_handlers(self) -> dict[str, Callable[[Json], Json]]:
+        return {schema["name"]: partial(self.call, schema["name"]) for schema in self._schemas}
+
+    def reset(self) -> None:
+        with self._lock:
+            self._load()
+            self._start = self._snapshot()
+            self.calls = []
+            self._closed = False
+
+    def close(self) -> None:
+        """Refuse further calls, so that an agent that outlives its episode changes nothing."""
+        with self._lock:
+            self._closed = True
+
+    def call(self, name: str, arguments: Json) -> Json:
+        """Run a tool. Bad arguments, or an unknown name, give `{"error": ...}`."""
+        with self._lock:
+            if self._closed:
+                raise Abandoned
+            try:
+                text = _as_json(arguments)
+            except ToolError as error:
+                self.calls.append(call_record(name, {}, {"error": str(error)}))
+            else:
+                self.calls.append(
+                    call_record(name, json.loads(text), deepcopy(self._run(name, json.loads(text))))
+                )
+            result: Json = deepcopy(self.calls[-1]["result"])
+            return result
+
+    def snapshot(self) -> Snapshot:
+        with self._lock:
+            return self._snapshot()
+
+    def diff(self) -> StateDiff:
+        """What has changed since the start."""
+        return deepcopy(StateDiff.compute(self._start, self.snapshot()))
+
+
+class WorldEnvironment(Environment):
+    """An environment of one of our worlds, or of a user's."""
+
+    def __init__(self, world: World[Any], document: Json, now: str) -> None:
+        self._new_database = partial(world.database.load, document, now)
+        self._tools = {tool.name: tool for tool in world.tools}
+        super().__init__([tool.schema() for tool in world.tools])
+
+    def _load(self) -> None:
+        self._database = self._new_database()
+
+    def _snapshot(self) -> Snapshot:
+        snapshot: Snapshot = self._database.snapshot()
+        return snapshot
+
+    def _run(self, name: str, arguments: Json) -> Json:
+        if name not in self._tools:
+            return {"error": f"There is no tool named {name!r}."}
+        try:
+            return self._tools[name].handler(self._database, arguments)
+        except ToolError as error:
+            return {"error": str(error)}
+        except Exception as error:
+            raise InfrastructureError(f"the tool {name} has a bug: {error!r}") from error
+
+
+def _as_json(arguments: object) -> str:
+    """Keep out what no handler should have to think about: NaN, live objects, absurd sizes."""
+    if not isinstance(arguments, dict):
+        raise ToolError("The arguments must be a JSON object.")
+    _check_limits(arguments, MAX_ARGUMENT_DEPTH)
+    try:
+        text = json.dumps(arguments, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        raise ToolError(f"The arguments are not JSON: {error}.") from None
+    if len(text) > MAX_ARGUMENT_CHARS:
+        raise ToolError(f"The arguments are longer than {MAX_ARGUMENT_CHARS:,} characters.")
+    return text
+
+
+def _check_limits(value: object, depth: int) -> None:
+    if depth < 0:
+        raise ToolError(f"The arguments are nested more than {MAX_ARGUMENT_DEPTH} deep.")
+    if isinstance(value, int | float) and abs(value) > MAX_ARGUMENT_NUMBER:
+        raise ToolError(f"A number in the arguments is beyond {MAX_ARGUMENT_NUMBER:g}.")
+    if isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_limits(item, depth - 1)

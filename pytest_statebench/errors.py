@@ -1,0 +1,38 @@
+"""The three kinds of trouble: the user's set-up, the infrastructure, and the agent."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class BenchError(ValueError):
+    """A bad option, configuration or data file. The message names the cause and the fix."""
+
+
+class InfrastructureError(Exception):
+    """The episode says nothing about the agent, so it is void.
+
+    Raise it from an agent, client, simulator or judge when something they depend on is down.
+    Pass `fatal=True` when every other episode would meet the same end: the run then stops.
+    """
+
+    def __init__(self, *args: object, fatal: bool = False) -> None:
+        super().__init__(*args)
+        self.fatal = fatal
+
+
+class AgentError(Exception):
+    """The agent broke its contract or a limit, so the episode fails."""
+
+
+class Abandoned(BaseException):
+    """Unwinds an episode that is already over. An agent's `except Exception` cannot swallow it."""
+
+
+def unknown(kind: str, name: str, known: Iterable[str]) -> BenchError:
+    """The error for a name that is not one of `known`, with the likeliest fix."""
+    names = list(known)
+    if len(names) <= 12:
+        return BenchError(f"unknown {kind} {name!r}; choose from: {', '.join(names)}")
+    close = [other for other in names if other.startswith(f"{name}-")] or get_close_matches(name, names)
+    hint = f"did you mean {' or '.join(close)}?" if close else f"known ones look like {names[0]}"
+    return BenchError(f"unknown {kind} {name!r}; {hint}")

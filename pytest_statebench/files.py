@@ -1,0 +1,85 @@
+"""Reading, writing and hashing files, the same way on every platform and in every locale."""
+
+import hashlib
+import json
+import os
+import threading
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from pytest_statebench.errors import BenchError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+MAX_FILE_BYTES = 64 * 2**20
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise BenchError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        return path.read_bytes()
+    except OSError as error:
+        raise BenchError(f"cannot read {path}: {error.strerror}") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return read_bytes(path).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise BenchError(f"{path} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise BenchError(f"{path} is not valid JSON: {error}") from None
+
+
+def read_model(path: Path, model: type[Model]) -> Model:
+    return validate(model, read_json(path), source=path)
+
+
+def validate(model: type[Model], value: object, *, source: object) -> Model:
+    """Validate `value`, blaming `source` and the field for whatever is wrong with it."""
+    try:
+        return model.model_validate(value)
+    except ValidationError as error:
+        raise BenchError(f"{source}: {explain(error)}") from None
+
+
+def explain(error: ValidationError) -> str:
+    """pydantic's first few complaints on one line, without the values, which may be secret."""
+    complaints = (
+        (".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, "))
+        for item in error.errors()[:3]
+    )
+    return "; ".join(f"{field}: {message}" if field else message for field, message in complaints)
+
+
+def write_text(path: Path, text: str) -> None:
+    """Write beside the target and rename, so that a crash or a full disk never leaves half a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+    try:
+        # A model can emit a lone surrogate. Inside a JSON string its backslash form is still valid JSON.
+        draft.write_bytes(text.encode("utf-8", "backslashreplace"))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def digest(content: bytes) -> str:
+    """A sha256 that is the same however an editor saved the text: with a BOM, with CRLF, or plain."""
+    return hashlib.sha256(content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")).hexdigest()
+
+
+def digest_json(value: object) -> str:
+    return digest(json.dumps(value, sort_keys=True).encode())

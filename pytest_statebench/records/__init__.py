@@ -1,0 +1,1 @@
+"""Plain data: what tasks, transcripts and results are made of."""

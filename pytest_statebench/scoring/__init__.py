@@ -1,0 +1,1 @@
+"""Scores that need no model: the state check and the UX arithmetic."""

@@ -1,0 +1,65 @@
+"""The three shapes of a state requirement."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from pytest_statebench.files import validate
+from pytest_statebench.records.diff import Snapshot
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import Json
+
+
+class Lookup(BaseModel):
+    """Finds a record by its fields, because the key of a new one is not known beforehand."""
+
+    entity_type: str = Field(min_length=1)
+    match_fields: Json = Field(min_length=1)
+
+    def keys_in(self, state: Snapshot) -> list[str]:
+        return sorted(
+            key
+            for key, record in state.get(self.entity_type, {}).items()
+            if all(record.get(name) == value for name, value in self.match_fields.items())
+        )
+
+
+class Matcher(Lookup):
+    """Exactly one record matches, and it also has `expected_fields`."""
+
+    expected_fields: Json
+
+
+class _OnField(BaseModel):
+    entity_type: str = Field(min_length=1)
+    record_key: str
+    field: str
+
+
+class Direct(_OnField):
+    """A field ends with this value."""
+
+    expected_value: Any
+
+
+class Reference(_OnField):
+    """A field ends up holding the key of the one record that matches."""
+
+    expected_value_from_match: Lookup
+
+
+Requirement = Matcher | Direct | Reference
+
+
+def parse_requirements(task: Task) -> list[Requirement]:
+    """A malformed requirement is refused. STATE-Bench would fail every agent on it, in silence."""
+    return [
+        validate(_shape(written), written, source=f"task {task.task_id}: state_requirements.{position}")
+        for position, written in enumerate(task.state_requirements)
+    ]
+
+
+def _shape(written: Json) -> type[Requirement]:
+    if "expected_value_from_match" in written:
+        return Reference
+    return Matcher if "match_fields" in written and "record_key" not in written else Direct

@@ -46,7 +46,7 @@ def check_state(
         *(item["error"] for item in check.unresolved),
         *(f"{fact.place}: expected {_text(fact.value)}, found {check.found(fact)}" for fact in missing),
         *(
-            f"{fact.place}: expected no change from {_text(_value(start, fact, None))}, found {_text(fact.value)}"
+            f"{fact.place}: expected it to stay {_text(_value(start, fact, None))}, found {_text(fact.value)}"
             for fact in unexpected
             if fact.place not in {other.place for other in missing}
         ),

@@ -2,6 +2,16 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from enum import IntEnum
+
+
+class ExitStatus(IntEnum):
+    OK = 0
+    FAILED = 1
+    INTERRUPTED = 2
+    USAGE_ERROR = 4
+    INCONCLUSIVE = 10
+    """Too much was void, or planned episodes never ran."""
 
 
 class BenchError(ValueError):

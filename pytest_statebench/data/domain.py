@@ -38,6 +38,8 @@ class Domain:
     """Tasks, fresh environments and the state check. Files are read when asked for, and not kept."""
 
     max_turns = 15
+    trusts_reported_calls = False
+    """STATE-Bench shows judges an agent's own account of its tool calls. We show them what ran."""
 
     def __init__(self, world: World[Any], folder: DataFolder) -> None:
         self.name = world.name

@@ -10,7 +10,7 @@ from typing import Any
 
 from pytest_statebench.domains.tools import ToolError
 from pytest_statebench.domains.world import World
-from pytest_statebench.errors import Abandoned, InfrastructureError
+from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
 from pytest_statebench.records.diff import Snapshot, StateDiff
 from pytest_statebench.records.transcript import Json, call_record
 
@@ -24,15 +24,16 @@ class Environment(ABC):
 
     calls: list[Json]
     """Every call that has run, as `{name, arguments, result}`."""
+    failure: Exception | None = None
+    """What must end the episode, kept here because an agent may swallow the exception."""
+    max_calls: int | None = None
 
     def __init__(self, schemas: list[Json]) -> None:
         self._schemas = schemas
         self._lock = threading.RLock()
-        self.reset()
-
-    @abstractmethod
-    def _load(self) -> None:
-        """Start from the task's database."""
+        self._closed = False
+        self._start = self._snapshot()
+        self.calls = []
 
     @abstractmethod
     def _run(self, name: str, arguments: Json) -> Json: ...
@@ -50,13 +51,6 @@ class Environment(ABC):
     def tool_handlers(self) -> dict[str, Callable[[Json], Json]]:
         return {schema["name"]: partial(self.call, schema["name"]) for schema in self._schemas}
 
-    def reset(self) -> None:
-        with self._lock:
-            self._load()
-            self._start = self._snapshot()
-            self.calls = []
-            self._closed = False
-
     def close(self) -> None:
         """Refuse further calls, so that an agent that outlives its episode changes nothing."""
         with self._lock:
@@ -67,16 +61,17 @@ class Environment(ABC):
         with self._lock:
             if self._closed:
                 raise Abandoned
+            if len(self.calls) == self.max_calls:
+                self.failure = AgentError(f"the agent went past the limit of {self.max_calls} tool calls")
+                raise self.failure
             try:
                 text = _as_json(arguments)
             except ToolError as error:
-                self.calls.append(call_record(name, {}, {"error": str(error)}))
+                text, result = "{}", {"error": str(error)}
             else:
-                self.calls.append(
-                    call_record(name, json.loads(text), deepcopy(self._run(name, json.loads(text))))
-                )
-            result: Json = deepcopy(self.calls[-1]["result"])
-            return result
+                result = self._run(name, json.loads(text))
+            self.calls.append(call_record(name, json.loads(text), deepcopy(result)))
+            return deepcopy(result)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
@@ -91,12 +86,9 @@ class WorldEnvironment(Environment):
     """An environment of one of our worlds, or of a user's."""
 
     def __init__(self, world: World[Any], document: Json, now: str) -> None:
-        self._new_database = partial(world.database.load, document, now)
+        self._database = world.database.load(document, now)
         self._tools = {tool.name: tool for tool in world.tools}
         super().__init__([tool.schema() for tool in world.tools])
-
-    def _load(self) -> None:
-        self._database = self._new_database()
 
     def _snapshot(self) -> Snapshot:
         snapshot: Snapshot = self._database.snapshot()
@@ -110,7 +102,8 @@ class WorldEnvironment(Environment):
         except ToolError as error:
             return {"error": str(error)}
         except Exception as error:
-            raise InfrastructureError(f"the tool {name} has a bug: {error!r}") from error
+            self.failure = InfrastructureError(f"the tool {name} has a bug: {error!r}")
+            raise self.failure from error
 
 
 def _as_json(arguments: object) -> str:

@@ -54,3 +54,8 @@ class EfficiencyMetrics:
 
     def to_dict(self) -> dict[str, int]:
         return asdict(self)
+
+
+def plain(value: object) -> Any:
+    """A copy made of JSON's types alone. Whatever JSON cannot hold becomes its text."""
+    return json.loads(json.dumps(value, default=str, skipkeys=True), parse_constant=str)

@@ -1,6 +1,7 @@
 """Tokens and money."""
 
 from dataclasses import asdict, dataclass
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -23,18 +24,38 @@ class TokenUsage:
     other_llm_cost_usd: float = 0.0
     total_cost_usd: float = 0.0
 
-    def add_cost(self, amount: float, category: str) -> None:
-        field = cost_field(category)
+    def add_tokens(self, call: "ModelCall") -> None:
+        self.input_tokens += call.input_tokens
+        self.cached_input_tokens += call.cached_input_tokens
+        self.output_tokens += call.output_tokens
+        self.reasoning_output_tokens += call.reasoning_output_tokens
+        self.total_tokens += call.input_tokens + call.output_tokens
+
+    def add_cost(self, amount: float, field: str) -> None:
         setattr(self, field, getattr(self, field) + amount)
         self.total_cost_usd += amount
 
     def to_dict(self) -> dict[str, float]:
         return asdict(self)
 
+    def result_keys(self) -> dict[str, Any]:
+        """The keys of a trajectory file that repeat these figures."""
+        usage = self.to_dict()
+        counts = {name: count for name, count in usage.items() if name.endswith("_tokens")}
+        return {"token_usage": usage, **counts, "cost_usd": self.total_cost_usd or None}
+
+
+COST_FIELDS = (
+    "agent_turn_cost_usd",
+    "memory_ingestion_cost_usd",
+    "memory_retrieval_cost_usd",
+    "other_llm_cost_usd",
+)
+
 
 def cost_field(category: str) -> str:
-    known = category in ("agent_turn", "memory_ingestion", "memory_retrieval")
-    return f"{category}_cost_usd" if known else "other_llm_cost_usd"
+    field = f"{category}_cost_usd"
+    return field if field in COST_FIELDS else "other_llm_cost_usd"
 
 
 class ModelCall(BaseModel):
@@ -51,3 +72,17 @@ class ModelCall(BaseModel):
     counted: bool = True
     """False when the response carried no usage, so that its cost is unknown."""
     category: str = "agent_turn"
+
+
+class Spend(BaseModel):
+    """What one role used in one episode."""
+
+    calls: list[ModelCall] = []
+    reported: dict[str, float] = {}
+    """Dollars that the agent reported itself, by `token_usage` key."""
+    cost_usd: float | None = None
+    """Null when nobody reported it and the model has no known price."""
+
+    @property
+    def models(self) -> set[str]:
+        return {call.model for call in self.calls if call.model}

@@ -1,0 +1,3 @@
+from pytest_statebench.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The agent interface, the built-in agents, and finding a user's."""

@@ -1,0 +1,139 @@
+"""The contract between an agent and the harness. It is STATE-Bench's, name for name."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from pytest_statebench.records.trajectory import Trajectory
+from pytest_statebench.records.transcript import Json
+from pytest_statebench.records.usage import ModelCall, Spend, TokenUsage, cost_field
+
+
+@dataclass
+class AgentRuntimeContext:
+    """Which episode this is. The summary and both requirement lists are empty: they are the answers."""
+
+    task_id: str
+    user_id: str
+    domain: str
+    now: str
+    output_dir: str | None = None
+    run_idx: int | None = None
+    task_summary: str | None = None
+    state_requirements: list[Json] = field(default_factory=list)
+    task_requirements: list[Json] = field(default_factory=list)
+    config: Json = field(default_factory=dict)
+
+
+@dataclass
+class AgentToolCallRequest:
+    name: str
+    arguments: Json = field(default_factory=dict)
+
+
+@dataclass
+class AgentTurnResponse:
+    text: str = ""
+    tool_calls: list[AgentToolCallRequest | Json] = field(default_factory=list)
+
+
+class BaseAgent:
+    """Override `generate_next_turn` to have the harness run your tool calls, or `act` to run them yourself.
+
+    Every episode gets a new instance, which is built and used on one thread.
+    """
+
+    total_output_tokens = 0
+    runtime_context: AgentRuntimeContext | None = None
+
+    def __init__(self, runtime_context: AgentRuntimeContext | None = None) -> None:
+        self.runtime_context = runtime_context
+
+    # These two are lazy so that a subclass that skips `super().__init__()` still has them.
+    @cached_property
+    def token_usage(self) -> TokenUsage:
+        return TokenUsage()
+
+    @cached_property
+    def reported_spend(self) -> Spend:
+        """The same reports as `token_usage`, one by one, which is how they are priced."""
+        return Spend()
+
+    def generate_next_turn(
+        self, *, system_prompt: str, conversation: list[Json], tools: list[Json]
+    ) -> AgentTurnResponse | Json:
+        """One model step: tool calls to run, or with none, the text that ends the turn."""
+        raise NotImplementedError(f"{type(self).__name__} must override generate_next_turn or act")
+
+    def act(self, conversation: list[Any]) -> tuple[str, list[Json], list[Any]]:
+        """One whole turn, from Responses API input items: `(text, calls made, items to remember)`."""
+        raise NotImplementedError(f"{type(self).__name__} must override generate_next_turn or act")
+
+    def uses_harness_tool_execution(self) -> bool:
+        return type(self).generate_next_turn is not BaseAgent.generate_next_turn
+
+    def memory_tool_schemas(self) -> list[Json]:
+        """Read-only tools of the agent's own, offered after the domain's."""
+        return []
+
+    def memory_tool_handlers(self) -> dict[str, Callable[[Json], Any]]:
+        return {}
+
+    def prepare_conversation(self, conversation: list[Any]) -> list[Any]:
+        """The conversation to use for this turn only."""
+        return conversation
+
+    def inject_system_message(
+        self, conversation: list[Any], content: str, *, before_last_user: bool = True
+    ) -> list[Any]:
+        if not content:
+            return conversation
+        at = -1 if before_last_user else len(conversation)
+        return [*conversation[:at], {"role": "system", "content": content}, *conversation[at:]]
+
+    def ingest_trajectory(self, trajectory: Trajectory) -> None:
+        """Called once when the conversation is over, before it is scored."""
+
+    def add_token_usage(
+        self,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        cached_input_tokens: int | None = None,
+        reasoning_output_tokens: int | None = None,
+        category: str = "agent_turn",
+    ) -> None:
+        if input_tokens is None or output_tokens is None:
+            return
+        call = ModelCall(
+            input_tokens=int(input_tokens),
+            cached_input_tokens=int(cached_input_tokens or 0),
+            output_tokens=int(output_tokens),
+            reasoning_output_tokens=int(reasoning_output_tokens or 0),
+            category=category,
+        )
+        self.reported_spend.calls.append(call)
+        self.token_usage.add_tokens(call)
+
+    def add_response_usage(self, usage: Any, *, category: str = "other_llm") -> None:
+        """Report the `usage` of a Responses API response."""
+        if usage:
+            input_details = getattr(usage, "input_tokens_details", None)
+            output_details = getattr(usage, "output_tokens_details", None)
+            self.add_token_usage(
+                input_tokens=getattr(usage, "input_tokens", 0) or 0,
+                output_tokens=getattr(usage, "output_tokens", 0) or 0,
+                cached_input_tokens=getattr(input_details, "cached_tokens", 0),
+                reasoning_output_tokens=getattr(output_details, "reasoning_tokens", 0),
+                category=category,
+            )
+
+    def add_cost_usd(self, amount: float, *, category: str = "agent_turn") -> None:
+        amount = float(amount)
+        if amount < 0 or not math.isfinite(amount):
+            raise ValueError(f"a cost must be a number that is not negative, got {amount}")
+        reported, key = self.reported_spend.reported, cost_field(category)
+        reported[key] = reported.get(key, 0.0) + amount
+        self.token_usage.add_cost(amount, key)

@@ -1,0 +1,163 @@
+"""Choosing the agent and its client for a run, and building one agent for each episode."""
+
+import inspect
+from contextlib import nullcontext
+from typing import Any, NoReturn, Protocol
+
+from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
+from pytest_statebench.agents.builtin import EFFORTS, StateBenchAgent
+from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class, source_file
+from pytest_statebench.clients.base import BaseLLMClient
+from pytest_statebench.clients.build import connect
+from pytest_statebench.clients.config import is_configured, read_config
+from pytest_statebench.data.domain import Domain
+from pytest_statebench.domains.environment import Environment
+from pytest_statebench.errors import BenchError, InfrastructureError
+from pytest_statebench.files import digest, digest_json, read_bytes
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import Json
+from pytest_statebench.settings import Settings
+
+CONTROLS = ("reference", "noop")
+"""The agents that check the harness and measure no model."""
+
+
+class AgentFactory(Protocol):
+    identity: Json
+    """The agent's fields of a `Setup`."""
+
+    def validate(self, task: Task) -> None:
+        """Raise BenchError if the agent cannot play the task."""
+
+    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent: ...
+
+
+def default_agent(settings: Settings) -> str:
+    return StateBenchAgent.__name__ if _has_model(settings) else "reference"
+
+
+def agent_factory(settings: Settings, domain: Domain) -> AgentFactory:
+    name = settings.agent_class or default_agent(settings)
+    if name in CONTROLS:
+        from pytest_statebench.agents.controls import ControlFactory
+
+        return ControlFactory(name)
+    return ClassFactory(load_root_agent_class(name), settings, domain)
+
+
+class ClassFactory:
+    """Calls a class as STATE-Bench does, leaving out the arguments that it has no parameter for."""
+
+    def __init__(self, agent_class: type[BaseAgent], settings: Settings, domain: Domain) -> None:
+        self._class, self._domain = agent_class, domain
+        self._signature = inspect.signature(agent_class)
+        self._keywords: Json = {"retrieve_learnings_top_k": settings.retrieve_learnings_top_k}
+        if level := settings.agent_model_reasoning_level:
+            self._keywords["agent_reasoning_effort"] = level
+        self._check_class(level)
+        self.client = _client(agent_class, settings)
+        custom = type(self.client) if settings.agent_client_class else None
+        model = self.client.model_name
+        self.identity: Json = {
+            "agent": agent_class.__name__,
+            "agent_digest": _source_digest(agent_class, custom or object),
+            "agent_client": custom and custom.__name__,
+            "agent_model": str(model) if model else None,
+        }
+
+    def validate(self, task: Task) -> None:
+        pass
+
+    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
+        positional = [self.client, self._domain.system_prompt(task), env.tools, env.tool_handlers]
+        args, kwargs = self._arguments(positional, context)
+        agent = self._class(*args, **kwargs)
+        if agent.runtime_context is None:
+            agent.runtime_context = context
+        return agent
+
+    def _arguments(self, positional: list[Any], context: object) -> tuple[list[Any], Json]:
+        keywords = {"runtime_context": context, **self._keywords}
+        parameters = self._signature.parameters
+        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+        wants_positional = any(
+            parameter.name not in keywords
+            and parameter.kind not in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
+            for parameter in parameters.values()
+        )
+        accepted = {name: value for name, value in keywords.items() if takes_any or name in parameters}
+        return positional if wants_positional else [], accepted
+
+    def _check_class(self, level: str | None) -> None:
+        name = self._class.__name__
+        args, kwargs = self._arguments([None] * 4, None)
+        try:
+            self._signature.bind(*args, **kwargs)
+        except TypeError as error:
+            raise BenchError(
+                f"cannot build {name}: {error}. Its __init__ must take "
+                "(client, system_prompt, tools, tool_handlers, runtime_context=None, **kwargs)"
+            ) from None
+        if (
+            self._class.act is BaseAgent.act
+            and self._class.generate_next_turn is BaseAgent.generate_next_turn
+        ):
+            raise BenchError(f"{name} must override generate_next_turn or act")
+        if level and issubclass(self._class, StateBenchAgent):
+            if level not in EFFORTS:
+                raise BenchError(f"the reasoning level {level!r} is not one of {', '.join(EFFORTS)}")
+            if "agent_reasoning_effort" not in kwargs:
+                raise BenchError(
+                    f"{name} would run without the reasoning level that its results would claim; "
+                    "give its __init__ **kwargs or agent_reasoning_effort, and pass that on"
+                )
+
+
+class _NoClient(BaseLLMClient):
+    """For an agent that brings its own model. One that does use this has a missing secret, not a bug."""
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise InfrastructureError(
+            "the agent used the built-in client, but no STATE_BENCH_AGENT_* variable is set", fatal=True
+        )
+
+    complete_chat = complete_json = complete_json_response = complete_with_tools = _refuse
+
+    def pinned(self) -> "nullcontext[_NoClient]":
+        return nullcontext(self)
+
+
+def _has_model(settings: Settings) -> bool:
+    return bool(is_configured("AGENT") or settings.agent_provider or settings.agent_api_key_var)
+
+
+def _client(agent_class: type[BaseAgent], settings: Settings) -> BaseLLMClient:
+    if not settings.agent_client_class:
+        if not _has_model(settings) and not issubclass(agent_class, StateBenchAgent):
+            return _NoClient()
+        return connect(
+            read_config("AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var)
+        )
+    client_class = load_root_client_class(settings.agent_client_class)
+    try:
+        client: object = client_class.from_env()
+    except Exception as error:
+        raise BenchError(
+            f"{client_class.__name__}.from_env() raised {type(error).__name__}: {error}"
+        ) from error
+    if not isinstance(client, BaseLLMClient):
+        raise BenchError(f"{client_class.__name__}.from_env() must return a BaseLLMClient")
+    return client
+
+
+def _source_digest(*classes: type) -> str | None:
+    """Of the files that define the user's classes, so that results of edited code are not pooled."""
+    theirs = (
+        base
+        for cls in classes
+        for base in cls.__mro__
+        if not base.__module__.startswith("pytest_statebench.")
+    )
+    files = dict.fromkeys(source_file(base) for base in theirs if base.__module__ not in ("abc", "typing"))
+    digests = [digest(read_bytes(file)) for file in files if file]
+    return digest_json(digests) if digests else None

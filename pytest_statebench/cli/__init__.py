@@ -1,0 +1,68 @@
+"""The `statebench` command. Each subcommand is a module here, with `configure(parser)` and `run(args)`."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from typing import NoReturn
+
+from pytest_statebench.aliases import register_aliases
+from pytest_statebench.errors import BenchError, ExitStatus
+from pytest_statebench.redaction import printable
+from pytest_statebench.variables import load_dotenv
+
+COMMANDS = {
+    "run": "run a benchmark through pytest",
+    "score": "score saved trajectories again",
+    "metrics": "compute metrics.json from saved trajectories",
+    "learn": "build an agent's learnings from the train trajectories",
+    "export-train": "turn a run of the train split into train trajectories",
+    "generate": "write a fresh, locked set of tasks",
+    "lock": "lock a data folder of your own",
+    "bench": "run a suite and write its result as one JSON file",
+    "compare": "test whether two runs differ",
+    "report": "write an HTML report of a run",
+    "verify": "check a run's files by replaying them, with no model",
+    "package": "verify a run and zip it for the leaderboard",
+    "doctor": "check the data, the lock, the agent and each model",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse would exit 2, which here means "interrupted".
+        raise BenchError(f"{message} (see `{self.prog} --help`)")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = list(sys.argv[1:] if argv is None else argv)
+    try:
+        return int(_dispatch(arguments))
+    except BenchError as error:
+        print(f"ERROR: {printable(str(error))}", file=sys.stderr)
+        return ExitStatus.USAGE_ERROR
+    except KeyboardInterrupt:
+        return ExitStatus.INTERRUPTED
+
+
+def _dispatch(arguments: list[str]) -> int:
+    parser = _Parser(prog="statebench", description="Benchmark tool-using AI agents.")
+    parser.add_argument("--version", action="version", version=version("pytest-statebench"))
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        # Only the chosen command is imported, so that none waits for another's libraries.
+        if arguments[:1] == [name]:
+            module = import_module(f"{__name__}.{name.replace('-', '_')}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    args, rest = parser.parse_known_args(arguments)
+    if "pytest_args" in args:
+        args.pytest_args = rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    load_dotenv()
+    register_aliases()
+    status: int = args.run(args)
+    return status

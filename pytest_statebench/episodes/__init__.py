@@ -1,0 +1,1 @@
+"""Playing and scoring one episode, for every protocol, agent style and lane."""

@@ -1,0 +1,105 @@
+"""Running somebody else's code against a clock."""
+
+import ctypes
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, wait
+from contextlib import suppress
+from contextvars import copy_context
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from pytest_statebench.clients.meter import Meter
+from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
+
+T = TypeVar("T")
+
+LEAST_PATIENCE = 15.0
+"""A short time-out is meant for the agent, and must not void episodes over one slow reply."""
+_POLL = 0.05
+
+
+class OutOfTime(AgentError):
+    pass
+
+
+class Actor:
+    """One role's own thread, meter and time limit, for one episode.
+
+    The caller waits, so it can give up on code that hangs, in any pytest mode and on any platform.
+    An agent is charged for its time, less what outages took. Any other role that is slow is an outage.
+    """
+
+    def __init__(self, role: str, timeout: float) -> None:
+        self._role, self._timeout = role, timeout
+        self._over = threading.Event()
+        self.meter = Meter(self._over)
+        self._spent = 0.0
+        self._began = 0.0
+        self._busy = False
+        self._work: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
+        # A daemon, because a hung thread must not keep the process alive.
+        self._thread = threading.Thread(
+            target=copy_context().run, args=[self._serve], name=f"statebench-{role}", daemon=True
+        )
+
+    def run(self, work: Callable[[], T]) -> T:
+        return self.finish(self.start(work))
+
+    def start(self, work: Callable[[], T]) -> Future[T]:
+        if self._thread.ident is None:
+            self._thread.start()
+        future: Future[T] = Future()
+        self._began = time.monotonic()
+        self._work.put((work, future))
+        return future
+
+    def finish(self, future: Future[T]) -> T:
+        while not future.done():
+            wait([future], timeout=max(_POLL, self._time_left()))
+        self._spent += time.monotonic() - self._began
+        if self._role == "agent" and not future.exception():
+            self._charge(self._spent - self.meter.excused)
+        return future.result()
+
+    def close(self) -> None:
+        self._over.set()
+        self._work.put(None)
+        if self._busy and self.meter.waiting_since is None:
+            # The only way to stop a thread that spins. One in a request stops when the request ends.
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(Abandoned)
+            )
+
+    def _time_left(self) -> float:
+        """Seconds until a limit could be reached. Raises when one has been."""
+        now, patience = time.monotonic(), max(self._timeout, LEAST_PATIENCE)
+        since = self.meter.waiting_since if self._role == "agent" else self._began
+        waited = now - since if since else 0.0
+        if waited > patience:
+            whose = "agent's model" if self._role == "agent" else self._role
+            raise InfrastructureError(f"the {whose} gave no answer in {patience:g} s")
+        if self._role != "agent":
+            return patience - waited
+        # A request in flight is charged only once it is answered, as it may yet prove to be an outage.
+        elapsed = self._spent + now - self._began - self.meter.excused
+        self._charge(elapsed - waited)
+        return self._timeout - elapsed
+
+    def _charge(self, seconds: float) -> None:
+        if seconds > self._timeout:
+            raise OutOfTime(f"the agent timed out: it used more than its {self._timeout:g} s")
+
+    def _serve(self) -> None:
+        with suppress(Abandoned), self.meter.active():
+            for work, future in iter(self._work.get, None):
+                self._busy = True
+                try:
+                    result = work()
+                except BaseException as error:
+                    self._busy = False
+                    future.set_exception(error)
+                else:
+                    self._busy = False
+                    future.set_result(result)

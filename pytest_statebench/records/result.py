@@ -1,0 +1,188 @@
+"""A trajectory file: STATE-Bench's keys in STATE-Bench's order, then ours."""
+
+from enum import StrEnum
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, field_validator
+
+from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.transcript import Json, Transcript
+from pytest_statebench.records.usage import Spend
+
+FORMAT_VERSION = 1
+
+Verdict = Literal["pass", "fail", "void"]
+Role = Literal["agent", "simulator", "judge"]
+Bit = Literal[0, 1]
+
+RETIRED_UX_KEYS = (
+    "ux_friction",
+    "ux_situational_awareness",
+    "ux_communication_quality",
+    "ux_intent_alignment",
+)
+
+
+class Ending(StrEnum):
+    """Why the conversation stopped."""
+
+    CUSTOMER_DONE = "customer_done"
+    TURN_LIMIT = "turn_limit"
+    AGENT_ERROR = "agent_error"
+    TIMEOUT = "timeout"
+    OUTAGE = "outage"
+
+
+class Fault(BaseModel):
+    """What cut an episode short, or kept it from being scored."""
+
+    source: Role | Literal["harness"]
+    message: str
+    traceback: str | None = None
+    """The user's own frames."""
+    fatal: bool = False
+    """Every other episode would meet the same end."""
+
+
+class Attempt(BaseModel):
+    """An earlier try at the same episode, kept so that its cost is not forgotten."""
+
+    verdict: Verdict | None
+    fault: Fault | None
+    usage: dict[Role, Spend]
+
+
+class Retrieval(BaseModel):
+    tool: str
+    arguments: Any
+    result: Any
+
+
+class AgentModel(BaseModel):
+    model_name: str | None = None
+    reasoning_level: str | None = None
+
+
+class Result(BaseModel):
+    """One episode. It also reads STATE-Bench's own files, which lack everything from `format_version` on.
+
+    Keys that an agent added through `trajectory.metadata` are extras.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    task_id: str
+    user_id: str | None = None
+    task_summary: str | None = None
+    state_requirements_met: Bit | None = None
+    state_requirements_reasoning: str | None = None
+    state_requirements_details: Json | None = None
+    task_requirements_met: Bit | None = None
+    task_requirements_details: list[Json] | None = None
+    task_completion_pass: Bit | None = None
+    ux_user_control: int | None = None
+    ux_score: float | None = None
+    ux_reasoning: str | None = None
+    turns: int | None = None
+    tool_calls: int | None = None
+    tool_errors: int | None = None
+    redundant_calls: int | None = None
+    conversation: Transcript = []
+    evaluation_protocol_id: str | None = None
+    simulator_model: str | None = None
+    simulator_prompt_hash: str | None = None
+    agent_name: str | None = None
+    agent_model: AgentModel | None = None
+    token_usage: dict[str, int | float] | None = None
+    input_tokens: int | None = None
+    cached_input_tokens: int | None = None
+    output_tokens: int | None = None
+    reasoning_output_tokens: int | None = None
+    total_tokens: int | None = None
+    cost_usd: float | None = None
+    state_diff: StateDiff = StateDiff()
+    error: str | None = None
+    state_requirements_gt: list[Json] | None = None
+    ux_prompt_version: str | None = None
+    ux_user_effort: int | None = None
+    ux_response_density: int | None = None
+    ux_base_score: float | None = None
+    ux_score_formula: str | None = None
+    ux_resource_penalty: float | None = None
+    ux_resource_penalty_scheme: str | None = None
+    ux_assistant_turn_count: int | None = None
+    ux_tool_call_count: int | None = None
+    ux_tool_error_count: int | None = None
+    ux_repeated_identical_tool_call_count: int | None = None
+    ux_assistant_turn_threshold: int | None = None
+    ux_tool_call_threshold: int | None = None
+    ux_excess_assistant_turn_count: int | None = None
+    ux_excess_tool_call_count: int | None = None
+    scoring_protocol_id: str | None = None
+    judge_model: str | None = None
+    judge_reasoning_effort: str | None = None
+    judge_prompt_hashes: dict[str, str] | None = None
+
+    format_version: int | None = None
+    verdict: Verdict | None = None
+    """Null until the episode is scored."""
+    run: int | None = None
+    task_type: str | None = None
+    ended_by: Ending | None = None
+    fault: Fault | None = None
+    """The cause of a void, or what the agent did to fail outright."""
+    ended_on_approval: bool = False
+    """The customer approved an action and hung up in one message, so the agent had no turn to act in."""
+    notes: list[str] = []
+    state_problems: list[str] = []
+    state_overlooked: list[str] = []
+    """Changes that nobody asked for, but that STATE-Bench's verdict does not count."""
+    track: Literal["main", "learning"] = "main"
+    retrievals: list[Retrieval] = []
+    usage: dict[Role, Spend] = {}
+    earlier_attempts: list[Attempt] = []
+    started_at: str | None = None
+    duration_seconds: float | None = None
+    provenance: Provenance | None = None
+
+    @field_validator("format_version")
+    @classmethod
+    def _readable(cls, version: int | None) -> int | None:
+        if version and version > FORMAT_VERSION:
+            raise ValueError(f"{version} is newer than this release can read; upgrade pytest-statebench")
+        return version
+
+    @field_validator("state_diff", mode="before")
+    @classmethod
+    def _whole_diff(cls, diff: object) -> object:
+        if isinstance(diff, dict) and not diff.keys() >= {"created", "modified", "deleted"}:
+            raise ValueError("needs the keys created, modified and deleted")
+        return StateDiff() if diff is None else diff
+
+    @property
+    def finished(self) -> bool:
+        """The conversation ran its course, so judges have something to judge."""
+        return self.ended_by in (None, Ending.CUSTOMER_DONE, Ending.TURN_LIMIT)
+
+    @property
+    def missed_requirements(self) -> list[Json]:
+        return [item for item in self.task_requirements_details or () if item.get("passed") is not True]
+
+    def as_attempts(self) -> list[Attempt]:
+        """This result and its forerunners, for the result that replaces it."""
+        return [*self.earlier_attempts, Attempt(verdict=self.verdict, fault=self.fault, usage=self.usage)]
+
+    def to_dict(self) -> Json:
+        # Python mode, because JSON mode refuses the lone surrogates that a model can emit.
+        document = self.model_dump()
+        for name in _ABSENT_WHEN_NULL:
+            if document[name] is None:
+                del document[name]
+        if self.state_requirements_met is None:
+            document |= dict.fromkeys(("task_requirements_reasoning", *RETIRED_UX_KEYS))
+        return document
+
+
+_FIELDS = list(Result.model_fields)
+_ABSENT_WHEN_NULL = ["cost_usd", *_FIELDS[_FIELDS.index("error") : _FIELDS.index("format_version")]]

@@ -1,0 +1,34 @@
+"""Keeping keys out of everything that we print or save, and control codes out of the terminal."""
+
+import os
+import re
+from typing import Any
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# Anything shorter is a placeholder such as "dummy", and hiding it would garble ordinary text.
+_SHORTEST_SECRET = 8
+
+
+def redact(value: Any) -> Any:
+    """A JSON value or a text, without the values of the environment's secret variables."""
+    named = os.environ.get("STATE_BENCH_AGENT_API_KEY_VAR", "").strip()
+    values = (os.environ[name].strip() for name in os.environ if name == named or _SECRET_NAME.search(name))
+    secrets = sorted({text for text in values if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    return _hide(value, secrets) if secrets else value
+
+
+def printable(text: str) -> str:
+    """Text that a model or a user wrote, with no key in it and nothing that a terminal would obey."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], redact(text))
+
+
+def _hide(value: Any, secrets: list[str]) -> Any:
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, "[redacted]")
+    elif isinstance(value, dict):
+        return {key: _hide(item, secrets) for key, item in value.items()}
+    elif isinstance(value, list):
+        return [_hide(item, secrets) for item in value]
+    return value

@@ -10,7 +10,7 @@ from pytest_statebench.records.transcript import Json
 
 @tool(
     "Read a customer's name, email, tier, first-time flag, loyalty points and past purchases. Preferences "
-    "are not on file, so put choices such as wrapping, delivery speed or brand to the shopper before you act.",
+    "are not on file, so put choices such as wrapping, delivery speed or brand to the shopper before acting.",
     CUSTOMER_ID,
 )
 def get_customer_account(shop: Shop, args: Json) -> Json:

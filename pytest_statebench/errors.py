@@ -1,6 +1,6 @@
 """The three kinds of trouble: the user's set-up, the infrastructure, and the agent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from enum import IntEnum
 
@@ -46,3 +46,9 @@ def unknown(kind: str, name: str, known: Iterable[str]) -> BenchError:
     close = [other for other in names if other.startswith(f"{name}-")] or get_close_matches(name, names)
     hint = f"did you mean {' or '.join(close)}?" if close else f"known ones look like {names[0]}"
     return BenchError(f"unknown {kind} {name!r}; {hint}")
+
+
+def some(items: Sequence[object], shown: int = 5) -> str:
+    """The first few items, for a message."""
+    more = f" and {len(items) - shown} more" if len(items) > shown else ""
+    return ", ".join(map(str, items[:shown])) + more

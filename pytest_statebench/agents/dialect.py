@@ -11,7 +11,7 @@ class Dialect:
     retrieval_tool_schema: Json
     retrieval_instruction: str
     forgiving: bool
-    """Whether a model that sends unusable arguments gets an error result, rather than failing the episode."""
+    """Whether a model that sends unusable arguments gets an error result, or fails the episode."""
 
 
 OURS = Dialect(

@@ -9,11 +9,10 @@ from pydantic import BaseModel
 from pytest_statebench.data import fingerprints
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS, DataFolder
-from pytest_statebench.errors import BenchError
+from pytest_statebench.errors import BenchError, some
 from pytest_statebench.files import digest, digest_json, read_bytes, read_model, read_text, write_json
 
 _LOCKED_FILES = ("prompts/*.md", "splits/*.json", "tasks/*.json", "task_envs/*.json")
-_NAMES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -142,8 +141,7 @@ def _changed(locked: dict[str, str], found: dict[str, str]) -> list[str]:
 
 def _refuse(folder: DataFolder, changed: list[str], fix: str) -> None:
     if changed:
-        more = f" and {len(changed) - _NAMES_SHOWN} more" if len(changed) > _NAMES_SHOWN else ""
         raise BenchError(
-            f"the lock {folder.lock} does not match {', '.join(changed[:_NAMES_SHOWN])}{more}. "
+            f"the lock {folder.lock} does not match {some(changed, 10)}. "
             f"Scores would not be comparable: {fix}"
         )

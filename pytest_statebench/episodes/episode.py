@@ -78,9 +78,10 @@ class Episode:
             conversation.say(text, calls)
         if conversation.fault or type(agent).ingest_trajectory is BaseAgent.ingest_trajectory:
             return {}
-        trajectory = trajectory_for(agent, self._recorder.record(conversation))
+        result = self._recorder.record(conversation)
+        trajectory = trajectory_for(agent, result)
         self.actor.run(partial(agent.ingest_trajectory, trajectory))
-        return additions_to(trajectory)
+        return additions_to(trajectory, result)
 
     def _blame(self, error: BaseException) -> None:
         if isinstance(error, KeyboardInterrupt):

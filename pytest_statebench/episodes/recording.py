@@ -10,7 +10,7 @@ from pytest_statebench.data.folder import CUSTOMER_PROMPT
 from pytest_statebench.episodes.conversation import Conversation
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.records.provenance import Provenance
-from pytest_statebench.records.result import FORMAT_VERSION, AgentModel, Result
+from pytest_statebench.records.result import FORMAT_VERSION, AgentModel, Evidence, Result
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.trajectory import Trajectory
 from pytest_statebench.records.transcript import EfficiencyMetrics, Json, plain, user_item
@@ -32,6 +32,7 @@ class Recorder:
     def blank(self) -> Result:
         """The record of an episode in which nothing has happened."""
         setup, lock = self.provenance.setup, self.protocol.lock
+        used_a_model = setup.protocol != "offline" or bool(setup.agent_model or setup.agent_client)
         conversation = [user_item(self.task.opening_message)]
         return Result(
             task_id=self.task.task_id,
@@ -49,6 +50,7 @@ class Recorder:
             format_version=FORMAT_VERSION,
             run=self.run,
             task_type=self.task.task_type,
+            evidence=Evidence(evidence_class="live_lane" if used_a_model else "captured_fixture"),
             started_at=datetime.fromtimestamp(self.started, UTC).isoformat(),
             provenance=self.provenance,
             **EfficiencyMetrics.count(conversation).to_dict(),
@@ -97,11 +99,14 @@ def trajectory_for(agent: BaseAgent, result: Result) -> Trajectory:
     )
 
 
-def additions_to(trajectory: Trajectory) -> Json:
+def additions_to(trajectory: Trajectory, result: Result) -> Json:
     """What an agent's hook left for the results file. It may add keys, but not replace ours."""
     metadata = plain(dict(trajectory.metadata or {}))
     added = {key: value for key, value in metadata.items() if key not in Result.model_fields}
-    return added | {"error": None if trajectory.error is None else str(trajectory.error)}
+    ours = result.model_dump(include=set(metadata))
+    clashing = {key: value for key, value in metadata.items() if key not in added and value != ours[key]}
+    error = None if trajectory.error is None else str(trajectory.error)
+    return added | {"error": error, "agent_metadata": clashing or None}
 
 
 def agent_usage(

@@ -64,3 +64,5 @@ class Provenance(BaseModel):
     """True when only some tasks of the split were asked for."""
     last_run: int = 1
     """The highest run number that was planned."""
+    suite_tasks: tuple[str, ...] = ()
+    """In the pull lane: the id of every task of the suite."""

@@ -59,6 +59,26 @@ class Retrieval(BaseModel):
     result: Any
 
 
+class Reward(BaseModel):
+    """What an environment paid a policy."""
+
+    scalar: float | None
+    components: dict[str, int | float] = {}
+    pass_fail: dict[str, bool] = {}
+    explanation: str = ""
+
+
+class Evidence(BaseModel):
+    """What kind of evidence an episode is, derived from what ran."""
+
+    control_mode: Literal["push", "pull", "artifact_in"] = "push"
+    modality: str = "text"
+    world_kind: str = "conversation"
+    execution_class: str = "executable"
+    evidence_class: Literal["captured_fixture", "live_lane"] = "captured_fixture"
+    overclaim: bool = False
+
+
 class AgentModel(BaseModel):
     model_name: str | None = None
     reasoning_level: str | None = None
@@ -140,6 +160,12 @@ class Result(BaseModel):
     """Changes that nobody asked for, but that STATE-Bench's verdict does not count."""
     track: Literal["main", "learning"] = "main"
     retrievals: list[Retrieval] = []
+    agent_metadata: Json | None = None
+    """What an agent put in `trajectory.metadata` under a name that this file already uses."""
+    evidence: Evidence = Evidence()
+    reward: Reward | None = None
+    """Only in the pull lane, like `steps`."""
+    steps: list[Json] | None = None
     usage: dict[Role, Spend] = {}
     earlier_attempts: list[Attempt] = []
     started_at: str | None = None
@@ -185,4 +211,5 @@ class Result(BaseModel):
 
 
 _FIELDS = list(Result.model_fields)
-_ABSENT_WHEN_NULL = ["cost_usd", *_FIELDS[_FIELDS.index("error") : _FIELDS.index("format_version")]]
+_SCORING_KEYS = _FIELDS[_FIELDS.index("error") : _FIELDS.index("format_version")]
+_ABSENT_WHEN_NULL = ["cost_usd", *_SCORING_KEYS, "agent_metadata", "reward", "steps"]

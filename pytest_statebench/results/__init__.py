@@ -1,0 +1,1 @@
+"""From episodes to numbers: prices, metrics, gates, and the folder that holds them."""

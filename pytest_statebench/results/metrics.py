@@ -1,0 +1,163 @@
+"""metrics.json, as a pure function of rows. A pytest run and `statebench metrics` both call it."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+from pytest_statebench.data.fingerprints import RELEASE
+from pytest_statebench.errors import BenchError
+from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.result import AgentModel, Role
+from pytest_statebench.records.transcript import Json
+from pytest_statebench.results import upstream
+from pytest_statebench.results.aggregate import (
+    Aggregate,
+    TaskTally,
+    aggregate,
+    pass_rate_interval,
+    tally_by_task,
+)
+from pytest_statebench.results.eligibility import unofficial_reasons
+from pytest_statebench.results.rows import Cost, Row, Slot
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a results folder should hold."""
+
+    domain: str
+    split: str
+    split_ids: Sequence[str]
+    """Every task of the split, asked for or not."""
+    slots: Collection[Slot]
+
+    @property
+    def runs(self) -> list[int]:
+        return sorted({slot.run for slot in self.slots})
+
+
+class Learning(BaseModel):
+    top_k: int | None
+    learnings_digest: str | None
+    retrievals: int
+    episodes_without_retrieval: int
+    memory_ingestion_cost_usd: float
+    memory_retrieval_cost_usd: float
+
+
+class Metrics(BaseModel):
+    """STATE-Bench's keys, and from `format_version` on, ours."""
+
+    benchmark_version: str
+    timestamp: str
+    evaluation_protocol_id: str | None
+    num_runs: int
+    agent_model: AgentModel | None
+    agent_pricing: Json | None
+    metrics: dict[str, float | None]
+
+    format_version: Literal[1] = 1
+    domain: str
+    protocol: str | None
+    split: str
+    track: Literal["main", "learning"]
+    lock_digest: str | None
+    runs: list[int]
+    planned: int
+    aggregate: Aggregate
+    pass_rate_interval: tuple[float, float] | None
+    """95%, with the task as the unit."""
+    complete: bool
+    """The whole split was scored in every run."""
+    official: bool
+    unofficial_reasons: list[str]
+    cost: dict[Role, Cost]
+    """By role, over every attempt, void ones too."""
+    models: dict[Role, list[str]]
+    ended_on_approval: int
+    learning: Learning | None
+    provenance: Provenance | None
+    tasks: dict[str, TaskTally]
+
+
+def in_order(rows: Iterable[Row], plan: Plan) -> list[Row]:
+    """The planned rows in a fixed order, so that sums do not depend on which episode ended first."""
+    planned = set(plan.slots)
+    return sorted((row for row in rows if row.slot in planned), key=lambda row: (row.run, row.task_id))
+
+
+def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -> Metrics:
+    rows = in_order(rows, plan)
+    check_poolable(rows)
+    first, runs = rows[0] if rows else None, plan.runs
+    provenance = first.provenance if first else None
+    scored = {row.slot for row in rows if row.scored}
+    complete = bool(scored) and all(
+        Slot(task_id, run) in scored for task_id in plan.split_ids for run in runs
+    )
+    reasons = unofficial_reasons(rows, split=plan.split, runs=len(runs), complete=complete)
+    tasks, learning = tally_by_task(rows), _learning(rows, provenance)
+    roles = sorted({role for row in rows for role in (*row.cost, *row.models)})
+    return Metrics(
+        benchmark_version=provenance.benchmark_version if provenance else RELEASE,
+        timestamp=datetime.now(UTC).isoformat(timespec="microseconds"),
+        evaluation_protocol_id=first.protocol_id if first else None,
+        num_runs=len(runs),
+        agent_model=first.agent_model if first else None,
+        agent_pricing=first.agent_pricing if first else None,
+        metrics=upstream.headline(rows, runs, verbose=verbose),
+        domain=plan.domain,
+        protocol=provenance.setup.protocol if provenance else None,
+        split=plan.split,
+        track="learning" if learning else "main",
+        lock_digest=provenance.setup.lock_digest if provenance else None,
+        runs=runs,
+        planned=len(plan.slots),
+        aggregate=aggregate(rows),
+        pass_rate_interval=pass_rate_interval(list(tasks.values())),
+        complete=complete,
+        official=not reasons,
+        unofficial_reasons=reasons,
+        cost={role: sum((row.cost.get(role, Cost()) for row in rows), Cost()) for role in roles},
+        models={
+            role: sorted({model for row in rows for model in row.models.get(role, ())}) for role in roles
+        },
+        ended_on_approval=sum(row.ended_on_approval for row in rows),
+        learning=learning,
+        provenance=provenance,
+        tasks=tasks,
+    )
+
+
+def check_poolable(rows: Sequence[Row]) -> None:
+    """Refuse to average over different agents, models, locks or protocols."""
+    for row in rows[1:]:
+        first, differences = rows[0], []
+        if first.provenance and row.provenance:
+            if first.provenance is not row.provenance:
+                differences = first.provenance.setup.differences(row.provenance.setup)
+        elif first.provenance or row.provenance:
+            differences = ["one was written by STATE-Bench"]
+        if not differences and first.agent_model != row.agent_model:
+            differences = [f"agent model: {first.agent_model} against {row.agent_model}"]
+        if differences:
+            raise BenchError(
+                f"{first.slot} and {row.slot} come from different settings ({'; '.join(differences)}); "
+                "keep their results in separate folders"
+            )
+
+
+def _learning(rows: Sequence[Row], provenance: Provenance | None) -> Learning | None:
+    if not any(row.track == "learning" for row in rows):
+        return None
+    return Learning(
+        top_k=provenance.setup.top_k if provenance else None,
+        learnings_digest=provenance.setup.learnings_digest if provenance else None,
+        retrievals=sum(row.retrievals for row in rows),
+        episodes_without_retrieval=sum(row.scored and not row.retrievals for row in rows),
+        memory_ingestion_cost_usd=sum(row.figures["memory_ingestion_cost_usd"] or 0.0 for row in rows),
+        memory_retrieval_cost_usd=sum(row.figures["memory_retrieval_cost_usd"] or 0.0 for row in rows),
+    )

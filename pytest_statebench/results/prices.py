@@ -1,0 +1,110 @@
+"""What an episode cost."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from typing import NamedTuple
+
+from pytest_statebench.errors import BenchError
+from pytest_statebench.records.result import Result, Role
+from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Spend, cost_field
+
+
+class Rates(NamedTuple):
+    """Dollars for a million tokens."""
+
+    input: float
+    cached_input: float
+    output: float
+
+
+class Prices:
+    """The user's prices, then those that genai-prices ships with. Nothing is fetched."""
+
+    def __init__(self, given: Iterable[str] = ()) -> None:
+        self._given = dict(map(_parse, given))
+
+    def knows(self, model: str) -> bool:
+        return model in self._given or _is_listed(model)
+
+    def of_call(self, call: ModelCall) -> float | None:
+        if not call.counted:
+            return None
+        cached = min(call.cached_input_tokens, call.input_tokens)
+        if rates := self._given.get(call.deployment) or self._given.get(call.model):
+            tokens = (call.input_tokens - cached, cached, call.output_tokens)
+            return sum(rate * count for rate, count in zip(rates, tokens, strict=True)) / 1e6
+        model = next(filter(_is_listed, (call.model, call.deployment)), None)
+        return _listed_price(model, call.input_tokens, cached, call.output_tokens) if model else None
+
+    def applied_to(self, result: Result) -> Result:
+        """`result` with a cost for each role that has none yet."""
+        update: dict[str, object] = {
+            "usage": self._priced(result.usage),
+            "earlier_attempts": [
+                attempt.model_copy(update={"usage": self._priced(attempt.usage)})
+                for attempt in result.earlier_attempts
+            ],
+        }
+        agent = result.usage.get("agent")
+        if agent and agent.cost_usd is None and result.token_usage:
+            costs, _ = self._by_field(agent)
+            total = math.fsum(costs.values())
+            update |= {"token_usage": result.token_usage | costs | {"total_cost_usd": total}}
+            update |= {"cost_usd": total or None}
+        return result.model_copy(update=update)
+
+    def _priced(self, usage: dict[Role, Spend]) -> dict[Role, Spend]:
+        def priced(role: Role, spend: Spend) -> Spend:
+            costs, complete = self._by_field(spend)
+            # Our own roles cost nothing when they call nothing. A silent agent may have called anything.
+            known = complete and bool(role != "agent" or spend.calls or spend.reported)
+            return spend.model_copy(update={"cost_usd": math.fsum(costs.values()) if known else None})
+
+        return {
+            role: priced(role, spend) if spend.cost_usd is None else spend for role, spend in usage.items()
+        }
+
+    def _by_field(self, spend: Spend) -> tuple[dict[str, float], bool]:
+        """The cost in each category, and whether every call had a price.
+
+        An agent that reports what its turns cost is taken at its word. Otherwise tokens are priced,
+        except in a category for which it reported a cost, so that nothing is counted twice.
+        """
+        costs, complete = dict.fromkeys(COST_FIELDS, 0.0) | spend.reported, True
+        for call in spend.calls:
+            field = cost_field(call.category)
+            if not spend.reported.keys() & {"agent_turn_cost_usd", field}:
+                price = self.of_call(call)
+                costs[field] += price or 0.0
+                complete &= price is not None
+        return costs, complete
+
+
+def _parse(text: str) -> tuple[str, Rates]:
+    model, _, figures = text.rpartition("=")
+    try:
+        rates = Rates(*map(float, figures.split("/")))
+    except (TypeError, ValueError):
+        rates = None
+    if not model or not rates or not all(0 <= rate < math.inf for rate in rates):
+        raise BenchError(
+            f"cannot read the price {text!r}; write MODEL=INPUT/CACHED/OUTPUT in dollars for a million "
+            "tokens, such as my-deployment=2.50/0.25/15"
+        )
+    return model.strip(), rates
+
+
+@cache
+def _is_listed(model: str) -> bool:
+    try:
+        return bool(model) and _listed_price(model, 1, 0, 1) >= 0
+    except LookupError:
+        return False
+
+
+def _listed_price(model: str, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+    from genai_prices import Usage, calc_price  # A second to import, which offline runs never need.
+
+    usage = Usage(input_tokens=input_tokens, cache_read_tokens=cached_tokens, output_tokens=output_tokens)
+    return float(calc_price(usage, model).total_price)

@@ -1,0 +1,141 @@
+"""The little that metrics need of an episode, so that transcripts can be written out and forgotten."""
+
+from functools import lru_cache
+from typing import NamedTuple, Self
+
+from pydantic import BaseModel
+
+from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Evidence, Result, Role, Verdict
+from pytest_statebench.records.transcript import Json
+
+UX_KEYS = ("ux_score", "ux_user_control", *RETIRED_UX_KEYS, "ux_user_effort", "ux_response_density")
+VERDICT_KEYS = ("state_requirements_met", "task_requirements_met", "task_completion_pass")
+COUNT_KEYS = ("turns", "tool_calls", "input_tokens", "cached_input_tokens", "output_tokens", "total_tokens")
+COST_KEYS = ("cost_usd", "agent_turn_cost_usd", "memory_ingestion_cost_usd", "memory_retrieval_cost_usd")
+REASON_KEYS = ("task_requirements_reasoning", "state_requirements_reasoning")
+
+
+class Slot(NamedTuple):
+    """One task x run."""
+
+    task_id: str
+    run: int
+
+    def __str__(self) -> str:
+        return f"{self.task_id}-run{self.run}"
+
+
+class Cost(BaseModel):
+    usd: float = 0.0
+    """Of the episodes whose cost is known."""
+    known: int = 0
+    unknown: int = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(
+            usd=self.usd + other.usd, known=self.known + other.known, unknown=self.unknown + other.unknown
+        )
+
+
+class Row(BaseModel):
+    task_id: str
+    run: int
+    verdict: Verdict | None
+    """None for an episode that was played and not scored."""
+    score: float | None
+    """The summed reward, or 1 and 0 for a conversation."""
+    cause: str | None
+    """The message of the episode's fault."""
+    figures: Json
+    """The values that STATE-Bench's per-task file has for a run."""
+    cost: dict[Role, Cost]
+    """Over every attempt."""
+    agent_cost_known: bool
+    models: dict[Role, list[str]]
+    """As the responses named them."""
+    track: str
+    retrievals: int
+    ended_on_approval: bool
+    task_type: str | None
+    evidence: Evidence
+    agent_model: AgentModel | None
+    agent_pricing: Json | None
+    protocol_id: str | None
+    provenance: Provenance | None
+
+    @classmethod
+    def of(cls, result: Result, run: int) -> Self:
+        verdict = _verdict(result)
+        agent = result.usage.get("agent")
+        pricing = getattr(result, "agent_pricing", None)
+        return cls(
+            task_id=result.task_id,
+            run=run,
+            verdict=verdict,
+            score=result.reward.scalar if result.reward else result.task_completion_pass,
+            cause=result.fault.message if result.fault else None,
+            figures=_figures(result),
+            cost=_cost(result),
+            agent_cost_known=bool(result.cost_usd or (agent and agent.cost_usd is not None)),
+            models={role: sorted(spend.models) for role, spend in result.usage.items() if spend.models},
+            track=result.track,
+            retrievals=len(result.retrievals),
+            ended_on_approval=result.ended_on_approval,
+            task_type=result.task_type,
+            evidence=result.evidence,
+            agent_model=result.agent_model,
+            agent_pricing=pricing if isinstance(pricing, dict) else None,
+            protocol_id=result.evaluation_protocol_id,
+            provenance=_shared(result.provenance),
+        )
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.task_id, self.run)
+
+    @property
+    def scored(self) -> bool:
+        return self.verdict in ("pass", "fail")
+
+
+@lru_cache(maxsize=16)
+def _shared(provenance: Provenance | None) -> Provenance | None:
+    """One copy for thousands of rows."""
+    return provenance
+
+
+def _verdict(result: Result) -> Verdict | None:
+    if result.task_completion_pass is not None:
+        return "pass" if result.task_completion_pass else "fail"
+    # STATE-Bench saves a failed judge as a state verdict with no overall one.
+    judge_failed = result.format_version is None and result.state_requirements_met is not None
+    return "void" if result.verdict == "void" or judge_failed else None
+
+
+def _figures(result: Result) -> Json:
+    usage = result.token_usage or {}
+    figures: Json = {}
+    for key in (*UX_KEYS, *VERDICT_KEYS, *COUNT_KEYS, *COST_KEYS, *REASON_KEYS):
+        value = getattr(result, key, None)
+        figures[key] = usage.get("total_cost_usd" if key == "cost_usd" else key) if value is None else value
+    if not figures["task_requirements_reasoning"] and result.task_requirements_details is not None:
+        missed = (f"{item.get('id')}: {item.get('reasoning', '')}" for item in result.missed_requirements)
+        figures["task_requirements_reasoning"] = "; ".join(missed)
+    return figures
+
+
+def _cost(result: Result) -> dict[Role, Cost]:
+    if result.format_version is None:
+        return {"agent": _one(result.cost_usd)}
+    cost: dict[Role, Cost] = {}
+    for attempt in result.as_attempts():
+        for role, spend in attempt.usage.items():
+            # An agent that an outage stopped before any answer has an unknown cost of, in practice, nothing.
+            if spend.cost_usd is not None or spend.calls or attempt.verdict != "void":
+                cost[role] = cost.get(role, Cost()) + _one(spend.cost_usd)
+    return cost
+
+
+def _one(usd: float | None) -> Cost:
+    return Cost(unknown=1) if usd is None else Cost(usd=usd, known=1)

@@ -1,0 +1,124 @@
+"""A request in the Responses API's terms, carried over whichever API the role uses."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import TYPE_CHECKING, TypeVar
+from uuid import uuid4
+
+from pytest_statebench.clients.chat import chat_request
+from pytest_statebench.clients.config import ClientConfig
+from pytest_statebench.clients.deployment import Deployment
+from pytest_statebench.clients.failures import Failure, Fault
+from pytest_statebench.clients.history import History, Link
+from pytest_statebench.clients.items import Json, as_items, self_contained
+from pytest_statebench.clients.meter import current_meter
+from pytest_statebench.clients.replies import Reply, read_reply
+from pytest_statebench.clients.retry import Dispatcher
+from pytest_statebench.errors import AgentError
+
+if TYPE_CHECKING:
+    from openai.types.responses import Response
+
+T = TypeVar("T")
+
+
+class Channel:
+    """What a pool and its members share."""
+
+    def __init__(self, config: ClientConfig) -> None:
+        self.config = config
+        self.dispatcher = Dispatcher(config)
+        self.history = History()
+
+    def ask(self, body: Json, accept: Callable[[Reply], T], preferred: Deployment | None) -> T:
+        """What `accept` makes of the first reply that it does not refuse with a `Failure`."""
+        return self._send(body, lambda reply, _: accept(reply), self.dispatcher.deployments, preferred)
+
+    def respond(self, body: Json, check: Callable[[Reply], None], preferred: Deployment | None) -> "Response":
+        """An SDK response, whose id a later request may continue from."""
+        api, previous = self.config.api, body.get("previous_response_id")
+        link = self.history.find(previous) if previous else None
+        items = as_items(body["input"])
+        if api != "responses":
+            if previous and not link:
+                raise AgentError(f"previous_response_id {previous!r} is not a response of this episode")
+            items = (link.items if link else []) + items
+        if api != "responses" or not isinstance(body["input"], str):
+            body = body | {"input": items}
+
+        def keep(reply: Reply, deployment: Deployment) -> "Response":
+            from pytest_statebench.clients.sdk import response_of
+
+            check(reply)
+            if api == "responses":
+                deployment.chains |= bool(previous)
+                response, kept = reply.body, []
+            else:  # Servers that store nothing have no reason to keep their ids unique.
+                response = reply.body | {
+                    "id": f"resp_{uuid4().hex}",
+                    "previous_response_id": previous or None,
+                }
+                kept = items + deepcopy(reply.body["output"])
+            self.history.add(response["id"], Link(deployment, kept))
+            return response_of(response)
+
+        home = link.issuer if link else self.history.home()
+        return self._send(body, keep, self._able(items, link, home), home or preferred)
+
+    def _able(self, items: list[Json], link: Link | None, home: Deployment | None) -> list[Deployment]:
+        """The deployments that can make sense of the request."""
+        everyone = self.dispatcher.deployments
+        if link and self.config.api == "responses":
+            return [link.issuer]
+        if home and self.config.api != "chat" and any(item.get("id") for item in items):
+            # Item ids and encrypted reasoning mean nothing to another resource.
+            return [one for one in everyone if one.server is home.server]
+        return everyone
+
+    def _send(
+        self,
+        body: Json,
+        accept: Callable[[Reply, Deployment], T],
+        candidates: list[Deployment],
+        preferred: Deployment | None,
+    ) -> T:
+        meter, api = current_meter(), self.config.api
+        previous = body.get("previous_response_id")
+
+        def attempt(deployment: Deployment) -> T:
+            client = deployment.server.client
+            from pytest_statebench.clients.sdk import post
+
+            try:
+                content = post(
+                    client, path, {"model": deployment.name} | wire, self.dispatcher.credential.redact
+                )
+            except Failure as failure:
+                if failure.fault is Fault.FORGOTTEN and not (previous and self.history.find(previous)):
+                    raise AgentError(f"{deployment} knows no response {previous!r}") from None
+                raise
+            reply = read_reply(content, api, deployment.name, meter)
+            deployment.note_answer()
+            return accept(reply, deployment)
+
+        with meter.request():
+            path, wire = _on_the_wire(body, api)
+            return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
+
+
+def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:
+    if api == "responses":
+        return "/responses", body
+    body = {name: value for name, value in body.items() if name != "previous_response_id"}
+    items = as_items(body["input"])
+    if api == "chat":
+        return "/chat/completions", chat_request(body | {"input": items})
+    unstored = {"input": self_contained(items), "store": False, "include": ["reasoning.encrypted_content"]}
+    return "/responses", body | unstored
+
+
+def _settings(body: Json) -> dict[Fault, str]:
+    """A refusal is remembered by setting, since a caller may well try again without it."""
+    names = {Fault.TEMPERATURE: "temperature", Fault.EFFORT: "reasoning"}
+    settings = {fault: f"{name}={body[name]}" for fault, name in names.items() if name in body}
+    return settings | ({Fault.STATELESS: "chain"} if body.get("previous_response_id") else {})

@@ -1,0 +1,43 @@
+"""What a response id stands for, kept for as long as its episode lasts."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary, WeakValueDictionary
+
+from pytest_statebench.clients.deployment import Deployment
+from pytest_statebench.clients.items import Json
+from pytest_statebench.clients.meter import Meter, current_meter
+
+KEPT_OUTSIDE_EPISODES = 4096
+"""The latest responses to keep for threads that belong to no episode, such as an agent's own."""
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    issuer: Deployment
+    items: list[Json]
+    """The conversation up to and including the response. Empty when the server keeps it."""
+
+
+class History:
+    def __init__(self) -> None:
+        self._links: WeakValueDictionary[str, Link] = WeakValueDictionary()
+        self._episodes: WeakKeyDictionary[Meter, list[Link]] = WeakKeyDictionary()
+        self._outside: deque[Link] = deque(maxlen=KEPT_OUTSIDE_EPISODES)
+        self._lock = threading.Lock()
+
+    def add(self, response_id: str, link: Link) -> None:
+        meter = current_meter()
+        in_episode = meter is current_meter()  # Outside one, each call makes a new meter.
+        with self._lock:
+            self._links[response_id] = link
+            (self._episodes.setdefault(meter, []) if in_episode else self._outside).append(link)
+
+    def find(self, response_id: str) -> Link | None:
+        return self._links.get(response_id)
+
+    def home(self) -> Deployment | None:
+        """Where this episode's latest response came from."""
+        links = self._episodes.get(current_meter())
+        return links[-1].issuer if links else None

@@ -1,0 +1,55 @@
+"""Responses API input items as plain data, and what a server needs before it takes them back."""
+
+import json
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+Json = dict[str, Any]
+
+
+def plain(value: object) -> Any:
+    """An SDK object or a container in the form that `responses.create` sends."""
+    if isinstance(value, BaseModel):
+        hidden = getattr(value, "__api_exclude__", None)
+        return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=hidden)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, datetime):
+        return value.isoformat()
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return list(value)
+    raise TypeError(f"a request cannot hold {type(value).__name__} here")
+
+
+def as_items(given: str | Iterable[object]) -> list[Json]:
+    return [{"role": "user", "content": given}] if isinstance(given, str) else [plain(item) for item in given]
+
+
+def replayable_arguments(arguments: Any) -> str:
+    """llama.cpp answers 500 to a history that holds a call whose arguments are not a JSON object."""
+    try:
+        return str(arguments) if isinstance(json.loads(arguments), dict) else "{}"
+    except (ValueError, RecursionError):
+        return "{}"
+
+
+def self_contained(items: list[Json]) -> list[Json]:
+    """`items` for a server that has stored nothing."""
+    kept = [item for item in items if not _is_bare_reasoning(item)]
+    replayed = []
+    for item in kept:
+        item = {"type": "message"} | {name: value for name, value in item.items() if value is not None}
+        if item["type"] == "function_call":
+            item["arguments"] = replayable_arguments(item.get("arguments", ""))
+        if len(kept) < len(items) and item["type"] in ("message", "function_call"):
+            item.pop("id", None)  # With its id, an item is refused unless its reasoning comes too.
+        replayed.append(item)
+    return replayed
+
+
+def _is_bare_reasoning(item: Json) -> bool:
+    """Whether it is only a reference to something stored."""
+    return item.get("type") == "reasoning" and not (item.get("encrypted_content") or item.get("content"))

@@ -1,0 +1,174 @@
+"""The one retry layer: which deployment gets the next attempt, when, and when to give up."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pytest_statebench.clients import backoff
+from pytest_statebench.clients.config import ClientConfig
+from pytest_statebench.clients.credentials import Credential
+from pytest_statebench.clients.deployment import Deployment, deployments_of
+from pytest_statebench.clients.errors import (
+    ContentFilterError,
+    ContextOverflowError,
+    UnsupportedReasoningEffortError,
+)
+from pytest_statebench.clients.failures import Failure, Fault, remedy
+from pytest_statebench.clients.meter import Meter
+from pytest_statebench.errors import InfrastructureError
+
+T = TypeVar("T")
+
+_OF_THE_REQUEST = (Fault.OVERFLOW, Fault.FILTERED, Fault.UNUSABLE)
+_OF_A_SETTING = (Fault.TEMPERATURE, Fault.EFFORT, Fault.STATELESS)
+_OF_ACCESS = (Fault.SIGN_IN, Fault.KEY, Fault.NOT_FOUND)
+
+
+@dataclass
+class _Trial:
+    """One request's attempts on one deployment."""
+
+    began: float = field(default_factory=time.monotonic)
+    faults: Counter[Fault] = field(default_factory=Counter)
+    wait: float = 0.0
+
+
+class Dispatcher:
+    """A client's deployments. A single model is a pool of one."""
+
+    def __init__(self, config: ClientConfig) -> None:
+        self.config = config
+        self.credential = Credential(config)
+        self.deployments = deployments_of(config, self.credential)
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def reserve(
+        self, candidates: Sequence[Deployment], preferred: Deployment | None = None
+    ) -> Iterator[Deployment]:
+        """The best of `candidates`, counted as busy until the block ends."""
+        now = time.monotonic()
+        with self._lock:
+            chosen = min(
+                candidates,
+                key=lambda one: ("" in one.refusals, one.resting_until > now, one is not preferred, one.load),
+            )
+            chosen.load += 1
+        try:
+            yield chosen
+        finally:
+            with self._lock:
+                chosen.load -= 1
+
+    def send(
+        self,
+        attempt: Callable[[Deployment], T],
+        candidates: Sequence[Deployment],
+        preferred: Deployment | None,
+        settings: dict[Fault, str],
+        meter: Meter,
+    ) -> T:
+        """Call `attempt` until it succeeds. `settings` names those of the request that a model may refuse."""
+        trials: dict[Deployment, _Trial] = {}
+        lost: dict[Deployment, Failure] = {}
+        wasted = 0
+        while True:
+            lost |= {one: known for one in candidates if (known := one.refusal(list(settings.values())))}
+            waits = {one: _wait(trials.get(one)) for one in candidates if one not in lost}
+            if not waits:
+                raise self._giving_up(lost, list(settings.values()))
+            if (soonest := min(waits.values())) > 0:
+                meter.pause(soonest)
+                for trial in trials.values():
+                    trial.wait -= soonest
+                continue
+            with self.reserve([one for one, wait in waits.items() if wait <= 0], preferred) as deployment:
+                deployment.server.client  # noqa: B018 (loading the SDK is no part of the deployment's probation)
+                if trials:
+                    meter.pause(0)
+                trial = trials.setdefault(deployment, _Trial())
+                outcome = _outcome(attempt, deployment)
+            if not isinstance(outcome, Failure):
+                meter.notes.update(f"left out of the pool: {self._say(*pair)}" for pair in self._dead())
+                return outcome
+            if outcome.fault in _OF_THE_REQUEST:
+                wasted += 1
+                if outcome.fault is Fault.OVERFLOW or wasted >= backoff.FEW_TRIES:
+                    raise self._error(deployment, outcome, fatal=False)
+                trial.wait = backoff.pause_after(wasted)
+            elif not self._worth_retrying(deployment, trial, outcome, settings):
+                lost[deployment] = outcome
+
+    def _worth_retrying(
+        self, deployment: Deployment, trial: _Trial, failure: Failure, settings: dict[Fault, str]
+    ) -> bool:
+        fault = failure.fault
+        trial.faults[fault] += 1
+        asked = min(failure.retry_after or 0, backoff.MAX_RETRY_AFTER)
+        trial.wait = max(asked, backoff.pause_after(trial.faults.total()))
+        with self._lock:
+            deployment.alive |= fault is Fault.THROTTLED or (fault is Fault.FAILING and asked > 0)
+            deployment.failures += 1
+            deployment.resting_until = time.monotonic() + max(asked, backoff.pause_after(deployment.failures))
+            if _has_tries_left(deployment, trial, fault):
+                return True
+            if fault in _OF_A_SETTING:
+                deployment.refusals[settings.get(fault, "")] = failure
+            elif fault is Fault.FORGOTTEN:
+                if not deployment.chains:
+                    deployment.refusals[settings[Fault.STATELESS]] = failure
+            else:
+                deployment.strikes += 1
+                hopeless = fault in (*_OF_ACCESS, Fault.QUOTA, Fault.UNREACHABLE) or not deployment.alive
+                if hopeless or deployment.strikes >= backoff.STRIKES:
+                    deployment.refusals[""] = failure
+        return False
+
+    def _dead(self) -> list[tuple[Deployment, Failure]]:
+        return [(one, one.refusals[""]) for one in self.deployments if "" in one.refusals]
+
+    def _giving_up(self, lost: dict[Deployment, Failure], settings: list[str]) -> Exception:
+        fatal = all(one.refusal(settings) for one in self.deployments)
+        return self._error(*next(iter(lost.items())), fatal=fatal)
+
+    def _error(self, deployment: Deployment, failure: Failure, *, fatal: bool) -> Exception:
+        message = self._say(deployment, failure)
+        if failure.fault is Fault.OVERFLOW:
+            return ContextOverflowError(message)
+        kinds = {Fault.FILTERED: ContentFilterError, Fault.EFFORT: UnsupportedReasoningEffortError}
+        return kinds.get(failure.fault, InfrastructureError)(message, fatal=fatal)
+
+    def _say(self, deployment: Deployment, failure: Failure) -> str:
+        """One line. The server's words are cleared of keys and of terminal codes."""
+        detail = " ".join(self.credential.redact(failure.detail).split())
+        detail = "".join(filter(str.isprintable, detail if len(detail) <= 200 else f"{detail[:200]}..."))
+        fix = remedy(failure.fault, self.config)
+        return f"{deployment} {failure.fault.value}{detail and f' ({detail})'}{fix and f'; {fix}'}"
+
+
+def _wait(trial: _Trial | None) -> float:
+    return trial.wait if trial else 0.0
+
+
+def _outcome(attempt: Callable[[Deployment], T], deployment: Deployment) -> T | Failure:
+    """A failure is returned, so that it never becomes the context of the error that the caller sees."""
+    try:
+        return attempt(deployment)
+    except Failure as failure:
+        return Failure(failure.fault, failure.detail, failure.retry_after)  # No traceback, so no transcript.
+
+
+def _has_tries_left(deployment: Deployment, trial: _Trial, fault: Fault) -> bool:
+    tries = trial.faults.total()
+    if fault in (*_OF_A_SETTING, Fault.QUOTA):
+        return False
+    if not deployment.alive:
+        in_time = time.monotonic() + trial.wait - trial.began < backoff.PROBATION_SECONDS
+        return fault not in _OF_ACCESS and tries < backoff.PROBATION_TRIES and (in_time or tries == 1)
+    if fault in (*_OF_ACCESS, Fault.TIMEOUT, Fault.FORGOTTEN) and trial.faults[fault] >= backoff.FEW_TRIES:
+        return False
+    return tries < backoff.TRIES

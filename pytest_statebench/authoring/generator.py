@@ -1,0 +1,177 @@
+"""Writing a domain's tasks, splits, prompts, lock and train trajectories from a seed."""
+
+import math
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+
+from pydantic import BaseModel
+
+from pytest_statebench import bundled
+from pytest_statebench.authoring.scenario import Scenario, scenarios_of
+from pytest_statebench.authoring.story import Story
+from pytest_statebench.authoring.tasks import flaws, task_document
+from pytest_statebench.authoring.trajectories import write_trajectory
+from pytest_statebench.data.domain import load_domain
+from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS, DataFolder
+from pytest_statebench.data.lock import write_lock
+from pytest_statebench.errors import BenchError
+from pytest_statebench.files import (
+    digest,
+    digest_json,
+    read_bytes,
+    read_model,
+    read_text,
+    write_json,
+    write_text,
+)
+from pytest_statebench.harness import Harness
+from pytest_statebench.records.transcript import Json
+from pytest_statebench.settings import Settings
+
+TRAIN_TASKS = 100
+TEST_TASKS = 50
+UNSEEN_TASKS = 15
+"""Of the test tasks: those from the tenth of the scenarios that is kept out of the train split."""
+
+STAMP = "generated.json"
+
+
+class Stamp(BaseModel):
+    """Marks a domain's files as the generator's own, and so as safe to replace."""
+
+    seed: int
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Draw:
+    """One task to be."""
+
+    task_id: str
+    split: str
+    scenario: Scenario
+    variant: Json
+    seed: str
+
+    def story(self, domain: str) -> Story:
+        return self.scenario.tell(domain, self.variant, self.seed)
+
+    def __str__(self) -> str:
+        return f"{self.task_id} (scenario {self.scenario.name}, variant {self.variant})"
+
+
+def plan(domain: str, seed: int) -> list[Draw]:
+    random = Random(f"{seed}/{domain}")
+    scenarios = scenarios_of(domain)
+    random.shuffle(scenarios)
+    held_out = math.ceil(len(scenarios) / 10)
+    dealt = [
+        *_deal(scenarios[held_out:], TRAIN_TASKS + TEST_TASKS - UNSEEN_TASKS, random),
+        *_deal(scenarios[:held_out], UNSEEN_TASKS, random),
+    ]
+    numbers = random.sample(range(1, len(dealt) + 1), len(dealt))
+    draws = [
+        # Numbers are padded so that no id is part of another, and `-k ID` selects one task.
+        Draw(
+            task_id=f"{number:03d}-{scenario.topic}",
+            split="train" if position < TRAIN_TASKS else "test",
+            scenario=scenario,
+            variant=variant,
+            seed=f"{seed}/{domain}/{number}",
+        )
+        for position, (number, (scenario, variant)) in enumerate(zip(numbers, dealt, strict=True))
+    ]
+    return sorted(draws, key=lambda draw: draw.task_id)
+
+
+def _deal(scenarios: list[Scenario], total: int, random: Random) -> Iterator[tuple[Scenario, Json]]:
+    """Scenarios take turns, and each goes through all its variants before it repeats one."""
+    variants = [random.sample(scenario.variants, len(scenario.variants)) for scenario in scenarios]
+    for position in range(total):
+        lap, index = divmod(position, len(scenarios))
+        yield scenarios[index], variants[index][lap % len(variants[index])]
+
+
+def generate(domains: Sequence[str], seed: int, root: Path) -> None:
+    """Nothing in `root` changes unless every task passes, and then only the files of `domains` do."""
+    if (root / "state_bench").exists():
+        raise BenchError(f"{root} holds STATE-Bench's data; name another output folder")
+    for domain in domains:
+        _check_replaceable(DataFolder(root, domain))
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(prefix=".draft-", dir=root) as scratch:
+            drafts = [DataFolder(Path(scratch), domain) for domain in domains]
+            for draft in drafts:
+                write_set(draft, plan(draft.domain, seed))
+                write_json(draft.home / STAMP, Stamp(seed=seed, fingerprint=_fingerprint(draft)).model_dump())
+            for part in (part for draft in drafts for part in _parts(draft)):
+                target = root / part.relative_to(scratch)
+                if target.exists():
+                    shutil.rmtree(target)
+                target.parent.mkdir(exist_ok=True)
+                part.rename(target)
+    except OSError as error:
+        raise BenchError(f"cannot write the tasks to {root}: {error.strerror or error}") from None
+
+
+def write_set(folder: DataFolder, draws: Sequence[Draw]) -> None:
+    """Write and lock the tasks, then have the reference play each as any agent would."""
+    stories = [_write_task(folder, draw) for draw in draws]
+    splits = {split: [draw.task_id for draw in draws if draw.split == split] for split in ("train", "test")}
+    write_json(folder.splits, {"splits": splits})
+    for name in (CUSTOMER_PROMPT, *JUDGE_PROMPTS):
+        write_text(folder.prompts / name, read_text(bundled.ROOT / "suites" / "prompts" / name))
+    write_lock(load_domain(folder.domain, folder.root))
+
+    settings = Settings(protocol="offline", agent_class="reference", data=folder.root)
+    harness = Harness.assemble(settings, folder.domain)
+    failures = {}
+    for draw, story in zip(draws, stories, strict=True):
+        result = harness.run(harness.domain.task(draw.task_id))
+        if found := list(flaws(story, result)):
+            failures[draw.scenario.name] = f"the reference fails {draw}: {'; '.join(found)}"
+        elif draw.split == "train":
+            write_trajectory(folder.train_trajectories, harness.domain, result)
+    if failures:
+        raise BenchError("\n".join(failures.values()))
+
+
+def _write_task(folder: DataFolder, draw: Draw) -> Story:
+    try:
+        story = draw.story(folder.domain)
+        task = task_document(draw.task_id, draw.scenario, story)
+    except ValueError as error:
+        raise BenchError(f"{draw}: {error}") from error
+    write_json(folder.tasks / f"{draw.task_id}.json", task)
+    write_json(folder.databases / f"{draw.task_id}.json", story.database())
+    return story
+
+
+def _parts(folder: DataFolder) -> tuple[Path, Path]:
+    return folder.home, folder.train_trajectories
+
+
+def _fingerprint(folder: DataFolder) -> str:
+    paths = (path for part in _parts(folder) for path in part.rglob("*") if path != folder.home / STAMP)
+    return digest_json(
+        {
+            path.relative_to(folder.root).as_posix(): digest(read_bytes(path))
+            for path in paths
+            if path.is_file()
+        }
+    )
+
+
+def _check_replaceable(folder: DataFolder) -> None:
+    existing = [part for part in _parts(folder) if part.exists()]
+    stamp = folder.home / STAMP
+    if existing and not (stamp.is_file() and read_model(stamp, Stamp).fingerprint == _fingerprint(folder)):
+        raise BenchError(
+            f"will not replace {' and '.join(map(str, existing))}: the files there are not as "
+            "`statebench generate` wrote them. Name another output folder, or move them away"
+        )

@@ -1,0 +1,51 @@
+"""A scripted customer and a rule judge: free, and the same every time."""
+
+from collections.abc import Collection
+from typing import NoReturn
+
+from pytest_statebench.data.domain import Domain
+from pytest_statebench.data.lock import Lock
+from pytest_statebench.errors import BenchError
+from pytest_statebench.judges import Judge
+from pytest_statebench.judges.rules import RuleJudge
+from pytest_statebench.protocols.base import EvalProtocol
+from pytest_statebench.records.result import Role
+from pytest_statebench.records.script import Extras
+from pytest_statebench.records.task import Task
+from pytest_statebench.simulators import Simulator
+from pytest_statebench.simulators.scripted import ScriptedCustomer
+
+
+class Offline(EvalProtocol):
+    name = "offline"
+    simulator_name = "scripted"
+    judge_name = "rules"
+
+    def __init__(self, domain: Domain, lock: Lock, roles: Collection[Role], effort: str | None) -> None:
+        super().__init__(domain, lock, roles, effort)
+        self.judge_effort = None
+
+    def validate(self, task: Task) -> None:
+        super().validate(task)
+        if "simulator" in self.roles:
+            self.simulator(task)
+        if "judge" in self.roles:
+            checks = Extras.of(task, "checks").checks
+            if unchecked := [name for name in task.requirement_ids if name not in checks]:
+                _refuse(task, f"no check for its requirement {unchecked[0]!r}")
+
+    def simulator(self, task: Task) -> Simulator:
+        script = Extras.of(task, "customer_script").customer_script
+        if script is None:
+            _refuse(task, "no customer_script")
+        return ScriptedCustomer(script, self.domain.max_turns)
+
+    def judge(self) -> Judge:
+        return RuleJudge()
+
+
+def _refuse(task: Task, lack: str) -> NoReturn:
+    raise BenchError(
+        f"task {task.task_id} has {lack}, which the offline protocol needs. Use the live protocol: set the "
+        "STATE_BENCH_EVAL_* variables, so that models play the customer and the judges"
+    )

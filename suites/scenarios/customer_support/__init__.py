@@ -1,0 +1,1 @@
+"""The customer_support scenarios. Every module here is searched for them."""

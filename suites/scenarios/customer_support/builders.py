@@ -1,0 +1,115 @@
+"""Invented customers, products and orders. Each builder adds its records to the story's database.
+
+Keyword arguments that a builder does not name set the record's fields.
+"""
+
+from typing import Any
+
+from pytest_statebench.authoring import Story
+from pytest_statebench.domains.customer_support.records import Customer, Order, OrderItem, Product, Warranty
+
+BRANDS = ("Alderwick", "Brindlewood", "Corvane", "Dovetree", "Elmsworth", "Fennimore", "Glenmoor", "Harrowby")
+GOODS = {
+    "electronics": ("Label Printer", "Pocket Projector", "Weather Station", "Turntable", "Film Scanner"),
+    "kitchen": ("Pasta Roller", "Waffle Iron", "Spice Mill", "Tagine", "Fondue Set"),
+    "clothing": ("Waxed Coat", "Fleece Gilet", "Cord Trousers", "Cable Cardigan", "Rain Poncho"),
+    "accessories": ("Map Case", "Travel Umbrella", "Watch Roll", "Key Organiser", "Canvas Satchel"),
+    "books": ("Star Atlas", "Bird Guide", "Knot Handbook", "Bread Almanac", "Chess Primer"),
+}
+RETURN_DAYS = {"electronics": 15, "books": 14}
+
+
+def customer(s: Story, tier: str = "standard", **fields: Any) -> Customer:
+    """The first one is the customer who is writing."""
+    defaults = {
+        "customer_id": s.new_id("cust_"),
+        **s.person(),
+        "membership_tier": tier,
+        "account_created": s.day(-s.number(500, 1500)),
+        "total_orders": s.number(3, 30),
+    }
+    person = s.add(Customer, defaults | fields)
+    s.user_id = s.user_id or person.customer_id
+    return person
+
+
+def product(s: Story, category: str, price: int, *, kind: str | None = None, **fields: Any) -> Product:
+    """`kind` is what people call it, and is kept in lower case as `subcategory`. By default it is drawn."""
+    kind = kind or s.fresh(GOODS[category])
+    defaults = {
+        "product_id": s.new_id("PROD-"),
+        "name": f"{s.fresh(BRANDS)} {kind.title()}",
+        "category": category,
+        "subcategory": kind.lower(),
+        "price": price,
+        "warranty_months": 12,
+        "return_window_days": RETURN_DAYS.get(category, 30),
+        "restocking_fee_pct": 15 if category == "electronics" else 0,
+        "weight_lbs": s.number(1, 9),
+        "is_fragile": False,
+    }
+    return s.add(Product, defaults | fields)
+
+
+def order(
+    s: Story, buyer: Customer, *goods: Product, delivered: int | None, **fields: Any
+) -> tuple[Order, list[OrderItem]]:
+    """An order and its lines. It came on time `delivered` days ago or, with None, has not yet shipped."""
+    subtotal = sum(good.price for good in goods)
+    shipping = fields.get("shipping_cost", 0 if subtotal >= 100 else 8)
+    total = subtotal - fields.get("discount_amount", 0) + shipping
+    due = 4 if delivered is None else -delivered
+    status = "processing" if delivered is None else "delivered"
+    defaults = {
+        "order_id": s.new_id("ORD-"),
+        "customer_id": buyer.customer_id,
+        "order_date": s.time(due - 5),
+        "status": status,
+        "shipping_status": status,
+        "shipping_cost": shipping,
+        "tracking_number": s.new_id("TRK"),
+        "delivery_date": None if delivered is None else s.time(due),
+        "delivery_promised_date": s.time(due),
+        "payment_details": {fields.get("payment_method", "credit_card"): total},
+        "subtotal": subtotal,
+        "total_paid": total,
+    }
+    placed = s.add(Order, defaults | fields)
+    lines = [
+        {
+            "item_id": s.new_id("ITEM-"),
+            "order_id": placed.order_id,
+            "product_id": good.product_id,
+            "unit_price": good.price,
+            "item_status": "confirmed" if delivered is None else "delivered",
+        }
+        for good in goods
+    ]
+    return placed, [s.add(OrderItem, line) for line in lines]
+
+
+def warranty(s: Story, line: OrderItem, *, days_left: int, **fields: Any) -> Warranty:
+    """A year's cover. With `days_left` below zero it has lapsed."""
+    defaults = {
+        "warranty_id": s.new_id("WRT-"),
+        "order_id": line.order_id,
+        "item_id": line.item_id,
+        "product_id": line.product_id,
+        "start_date": s.time(days_left - 365),
+        "end_date": s.time(days_left),
+    }
+    return s.add(Warranty, defaults | fields)
+
+
+def expect_return(s: Story, line: OrderItem, reason: str, refund: int, **fields: Any) -> None:
+    """Every field that a return writes on a line. The order's new `status` is left to the scenario."""
+    defaults = {
+        "item_status": "returned",
+        "return_reason": reason,
+        "refund_amount": refund,
+        "refund_method": "original_payment",
+        "restocking_fee": 0,
+        "return_label_issued": reason in ("defective", "wrong_item", "damaged_in_transit"),
+        "store_credit_only": fields.get("refund_method") == "store_credit",
+    }
+    s.expect(line, **defaults | fields)

@@ -1,0 +1,1 @@
+"""The shopping_assistant scenarios. Every module here is searched for them."""

@@ -1,0 +1,1 @@
+"""The travel scenarios. Every module here is searched for them."""

@@ -1,0 +1,1 @@
+"""The pull lane: a policy drives an environment by reset and step."""

@@ -1,0 +1,127 @@
+"""The kind `openenv`. Its server keeps an episode only on a WebSocket, so each episode opens one."""
+
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from pytest_statebench.errors import AgentError, InfrastructureError
+from pytest_statebench.pull.envs.base import Step, Tickets, as_json, require
+from pytest_statebench.pull.envs.remote import MAX_REPLY_BYTES, RemoteSpec, read_reply
+from pytest_statebench.records.transcript import Json
+
+_PAUSE_WHEN_FULL = 0.1
+_CLOSE_TIMEOUT = 2.0
+
+
+class OpenEnvSpec(RemoteSpec):
+    reward_threshold: float
+    """OpenEnv has no notion of a goal."""
+    reset: Json = Field(default_factory=dict)
+    """The arguments of the server's `reset`, such as `seed`."""
+    max_steps: int = Field(default=1000, ge=1)
+    actions: list[Json] = Field(default_factory=list)
+
+
+class _Observation(BaseModel):
+    observation: Json
+    reward: float | None = None
+    done: bool = False
+
+
+class _Problem(BaseModel):
+    code: str
+    message: str
+    errors: Any = None
+
+
+class _Message(BaseModel):
+    type: Literal["observation", "error"]
+    data: _Observation | _Problem
+
+
+class OpenEnv:
+    live = True
+    actions: Sequence[Any] = ()
+
+    def __init__(self) -> None:
+        self._tickets = Tickets()
+        self._session = ExitStack()
+
+    @staticmethod
+    def check_spec(spec: Json) -> OpenEnvSpec:
+        require("websockets", "openenv")
+        return OpenEnvSpec.model_validate(spec)
+
+    def reset(self, spec: Json) -> tuple[object, Json]:
+        self._spec = self.check_spec(spec)
+        self._url = self._spec.url.replace("http", "ws", self._spec.url.startswith("http"))
+        self._url = self._url.removesuffix("/ws") + "/ws"
+        self.actions, self._total, self._steps = self._spec.actions, 0.0, 0
+        deadline = time.monotonic() + self._spec.timeout
+        # A server allows one session unless told otherwise, so parallel episodes queue for it.
+        while _code(reply := self._open()) == "CAPACITY_REACHED" and time.monotonic() < deadline:
+            time.sleep(_PAUSE_WHEN_FULL)
+        return self._tickets.issue(), self._observed(reply).observation
+
+    def step(self, state: object, action: Any) -> Step:
+        self._tickets.redeem(state)
+        if not isinstance(action, dict):
+            raise AgentError(f"an OpenEnv action must be a dict of its fields, not {type(action).__name__}")
+        reply = self._ask(as_json({"type": "step", "data": action}))
+        if isinstance(reply, _Problem) and reply.code == "VALIDATION_ERROR":
+            raise AgentError(f"the environment refused the action: {reply.errors or reply.message}")
+        seen = self._observed(reply)
+        reward = seen.reward or 0.0
+        self._total += reward
+        self._steps += 1
+        done = seen.done or self._steps == self._spec.max_steps
+        reached = done and self._total >= self._spec.reward_threshold
+        return self._tickets.issue(), seen.observation, reward, done, {"reached": reached}
+
+    def close(self) -> None:
+        self._session.close()
+
+    def _open(self) -> _Observation | _Problem:
+        from websockets.exceptions import WebSocketException
+        from websockets.sync.client import connect
+
+        self.close()
+        try:
+            # No pings: a server that is busy with a slow step does not answer them.
+            self._socket = self._session.enter_context(
+                connect(
+                    self._url,
+                    open_timeout=self._spec.timeout,
+                    close_timeout=_CLOSE_TIMEOUT,
+                    ping_interval=None,
+                    max_size=MAX_REPLY_BYTES,
+                )
+            )
+        except (OSError, WebSocketException) as error:
+            raise InfrastructureError(f"{self._url} gave no answer: {error}") from None
+        return self._ask(as_json({"type": "reset", "data": self._spec.reset}))
+
+    def _ask(self, message: str) -> _Observation | _Problem:
+        from websockets.exceptions import ConnectionClosed
+
+        try:
+            # A server that is full says so and hangs up at once. What it said can still be read.
+            with suppress(ConnectionClosed):
+                self._socket.send(message)
+            return read_reply(_Message, self._socket.recv(self._spec.timeout), self._url).data
+        except TimeoutError:
+            raise InfrastructureError(f"{self._url} gave no answer in {self._spec.timeout:g} s") from None
+        except ConnectionClosed as error:
+            raise InfrastructureError(f"{self._url} closed the connection: {error}") from None
+
+    def _observed(self, reply: _Observation | _Problem) -> _Observation:
+        if isinstance(reply, _Problem):
+            raise InfrastructureError(f"{self._url} answered {reply.code}: {reply.message}")
+        return reply
+
+
+def _code(reply: _Observation | _Problem) -> str | None:
+    return reply.code if isinstance(reply, _Problem) else None

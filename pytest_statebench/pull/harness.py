@@ -1,0 +1,131 @@
+"""A pull suite's run, assembled from the settings and checked before anything is played."""
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime
+from functools import cache, partial
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import ValidationError
+
+from pytest_statebench.episodes.faults import describe
+from pytest_statebench.errors import BenchError, unknown
+from pytest_statebench.files import digest_json, explain
+from pytest_statebench.pull.driver import Playout
+from pytest_statebench.pull.envs.statebench import ConversationEnv, Worlds
+from pytest_statebench.pull.kinds import CONVERSATION, UnknownKind, build, find_env
+from pytest_statebench.pull.outcome import record, voided
+from pytest_statebench.pull.policies import Policy, load_policy
+from pytest_statebench.pull.suite import SuiteSource, SuiteTask, load_suite
+from pytest_statebench.records.provenance import Provenance, Setup
+from pytest_statebench.records.result import FORMAT_VERSION, AgentModel, Evidence, Fault, Result
+from pytest_statebench.records.transcript import plain
+from pytest_statebench.results.reading import PULL
+from pytest_statebench.settings import Settings
+
+_NOTHING_RAN = Evidence(control_mode="pull", modality="rl", world_kind="env", execution_class="not_run")
+
+
+class PullHarness:
+    def __init__(self, settings: Settings, suite: SuiteSource, policy: Policy) -> None:
+        self.settings, self.policy = settings, policy
+        self.suite, origin = load_suite(suite, settings)
+        self._tasks = {task.id: task for task in self.suite.tasks}
+        self._worlds = Worlds(settings)
+        self._find = cache(find_env)
+        for task_id in settings.tasks:
+            if task_id not in self._tasks:
+                raise unknown("task", task_id, self._tasks)
+        self.task_ids = list(settings.tasks or self._tasks)
+        for number, task in enumerate(self.suite.tasks):
+            self._check(task, f"{origin}: tasks.{number}.env.spec")
+
+        domains = {task.env.spec["domain"] for task in self.suite.tasks if task.env.kind == CONVERSATION}
+        self._protocols = [self._worlds.protocol(domain) for domain in sorted(domains)]
+        offline = any(protocol.name == "offline" for protocol in self._protocols)
+        self.protocol_defaulted = offline and not settings.protocol
+        self.provenance = self._provenance()
+
+    @classmethod
+    def assemble(cls, settings: Settings) -> "PullHarness":
+        assert settings.suite
+        # The policy comes first, because its module may register the suite's environments.
+        policy = load_policy(settings.policy or "reference")
+        if policy.problem:
+            raise BenchError(policy.problem)
+        return cls(settings, settings.suite, policy)
+
+    def blank(self, task_id: str, run: int) -> Result:
+        """The record of an episode in which nothing has happened."""
+        setup = self.provenance.setup
+        return Result(
+            task_id=task_id,
+            agent_name=setup.agent,
+            agent_model=AgentModel(
+                model_name=setup.agent_model_name or setup.agent, reasoning_level=setup.agent_reasoning_level
+            ),
+            format_version=FORMAT_VERSION,
+            run=run,
+            task_type=self._tasks[task_id].env.kind,
+            evidence=_NOTHING_RAN,
+            started_at=datetime.now(UTC).isoformat(),
+            provenance=self.provenance,
+        )
+
+    def run(self, task_id: str, run: int) -> Result:
+        """One whole episode. Whatever goes wrong ends up in the result. Any thread may call this."""
+        began, task, blank = time.monotonic(), self._tasks[task_id], self.blank(task_id, run)
+        if self.policy.problem:
+            return voided(blank, Fault(source="harness", message=self.policy.problem))
+        try:
+            playout = Playout(task, self._maker(task.env.kind), self.policy, self.settings.timeout)
+            playout.play()
+            result = record(playout, blank, control=not self.policy.act)
+        except BenchError as error:
+            return voided(blank, Fault(source="harness", message=str(error)))
+        except Exception as error:
+            return voided(blank, describe("harness", error))
+        result.duration_seconds = round(time.monotonic() - began, 3)
+        return result
+
+    def _maker(self, kind: str) -> Callable[[], Any]:
+        if kind == CONVERSATION:
+            return partial(ConversationEnv, self._worlds)
+        return partial(build, self._find(kind))
+
+    def _check(self, task: SuiteTask, where: str) -> None:
+        try:
+            if hasattr(self._find(task.env.kind), "check_spec"):
+                self._maker(task.env.kind)().check_spec(task.env.spec)
+        except UnknownKind:
+            pass  # Only that task is void.
+        except ValidationError as error:
+            raise BenchError(f"{where}: {explain(error)}") from None
+        except Exception as error:
+            raise BenchError(f"{where}: {error}") from error
+
+    def _provenance(self) -> Provenance:
+        locks = [[protocol.name, protocol.lock.digest] for protocol in self._protocols]
+        first = next(iter(self._protocols), None)
+        return Provenance(
+            setup=Setup(
+                domain=self.suite.folder_name,
+                protocol=PULL,
+                lock_digest=digest_json([plain(self.suite.model_dump()), locks]),
+                agent=self.policy.name,
+                agent_digest=self.policy.digest,
+                agent_model_name=self.settings.agent_model_name,
+                agent_reasoning_level=self.settings.agent_model_reasoning_level,
+                simulator_model=first.simulator_name if first else None,
+                judge_model=first.judge_name if first else None,
+                judge_reasoning_effort=first.judge_effort if first else None,
+            ),
+            version=version("pytest-statebench"),
+            benchmark_version=self.suite.version,
+            data=self.settings.data and self.settings.data.as_posix(),
+            split="all",
+            subset=bool(self.settings.tasks),
+            last_run=self.settings.runs[-1],
+            suite_tasks=tuple(self._tasks),
+        )

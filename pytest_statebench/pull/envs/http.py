@@ -6,7 +6,7 @@ from typing import Any
 from urllib.error import HTTPError
 from urllib.request import Request, urlopen
 
-from pydantic import BaseModel, field_validator
+from pydantic import BaseModel, Field, field_validator
 
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.pull.envs.base import Step, as_json

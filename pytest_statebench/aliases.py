@@ -5,6 +5,7 @@ They exist only in `sys.modules`, so the wheel takes nobody's name. Their conten
 
 import sys
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from pkgutil import resolve_name
 from types import ModuleType
 from typing import Any
@@ -74,7 +75,7 @@ class Alias(ModuleType):
         self.__spec__ = ModuleSpec(name, loader=None, is_package=name in _PACKAGES)
         self.__all__ = list(_EXPORTS[name])
         if name in _PACKAGES:
-            self.__path__: list[str] = []
+            self.__path__ = self.__spec__.submodule_search_locations = []
 
     def __getattr__(self, name: str) -> Any:
         if name not in _EXPORTS[self.__name__]:
@@ -95,3 +96,19 @@ def register_aliases() -> None:
             parent, _, child = name.rpartition(".")
             if parent:
                 setattr(sys.modules[parent], child, sys.modules[name])
+
+
+def import_the_rest_from(package: Path | None) -> None:
+    """Let `state_bench.schemas`, and every module that we have no alias for, come from a checkout's package.
+
+    None goes back to the aliases alone.
+    """
+    register_aliases()
+    kept = _EXPORTS.keys() - {"state_bench.schemas"}
+    root = sys.modules["state_bench"]
+    for name in [name for name in sys.modules if name.startswith("state_bench.") and name not in kept]:
+        del sys.modules[name]
+        vars(root).pop(name.removeprefix("state_bench."), None)
+    root.__path__[:] = [str(package)] if package else []
+    if not package:
+        register_aliases()

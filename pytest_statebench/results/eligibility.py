@@ -18,15 +18,17 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
     if not provenance:
         return ["the results do not record how they were made"]
     setup = provenance.setup
-    learning = any(row.track == "learning" for row in rows)
+    learning = bool(setup.learnings_digest) or any(row.track == "learning" for row in rows)
+    edited = [group for group in provenance.not_pristine if learning or not group.endswith("/train")]
     breaches = {
         f"the protocol is {setup.protocol}, not official": setup.protocol != "official",
-        f"the checkout is not pristine: {', '.join(provenance.not_pristine)}": provenance.not_pristine,
+        f"the checkout is not pristine: {', '.join(edited)}": edited,
         f"{runs} run(s), not {RUNS}": runs != RUNS,
         "the run is incomplete: not every task of the split was scored in every run": not complete,
         f"the split is {split}, not test": split == "train" and not learning,
-        "a learning agent was scored on train tasks, which it may have learned from": learning
-        and split != "test",
+        f"the split is {split}, and a learning agent may have learned from its train tasks": (
+            learning and split != "test"
+        ),
         f"re-rolls were allowed (retry-attempts {setup.retry_attempts})": setup.retry_attempts > 1,
         f"top-k is {setup.top_k}, not {TOP_K}": setup.top_k != TOP_K,
         f"locked fixtures were overridden: {', '.join(setup.overridden_fixtures)}": not setup.locked,

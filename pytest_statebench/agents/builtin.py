@@ -80,8 +80,8 @@ class StateBenchAgent(BaseAgent):
     def _answer(self, item: Any, calls: list[Json]) -> Json:
         """Run one `function_call` item, add it to `calls`, and make the item that answers it."""
         try:
+            arguments = _parse_arguments(item)
             if item.name in self.tool_handlers:
-                arguments = _parse_arguments(item)
                 result = self.tool_handlers[item.name](arguments)
                 calls.append(call_record(item.name, arguments, result))
             else:

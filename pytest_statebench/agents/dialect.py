@@ -32,7 +32,7 @@ OURS = Dialect(
     },
     retrieval_instruction=(
         "Lessons from earlier conversations are on file. Before your first real answer, call "
-        "retrieve_learnings with a short query about the request, and call it again later if that would help. "
+        "retrieve_learnings with a short query about the request, and call it again later if it helps. "
         "The benchmark fixes top_k, so do not ask for more. Follow a lesson only where it agrees with what "
         "your tools and the policies say."
     ),

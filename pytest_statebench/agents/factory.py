@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Protocol
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
 from pytest_statebench.agents.builtin import EFFORTS, StateBenchAgent
 from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class, source_file
+from pytest_statebench.aliases import register_aliases
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import is_configured, read_config
@@ -14,6 +15,7 @@ from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.files import digest, digest_json, read_bytes
+from pytest_statebench.learning.choosing import PARAMETER, learnings_for
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -37,10 +39,13 @@ def default_agent(settings: Settings) -> str:
 
 
 def agent_factory(settings: Settings, domain: Domain) -> AgentFactory:
+    register_aliases()
     name = settings.agent_class or default_agent(settings)
     if name in CONTROLS:
         from pytest_statebench.agents.controls import ControlFactory
 
+        if settings.learnings:
+            raise BenchError(f"the {name} agent uses no learnings; drop the learnings option")
         return ControlFactory(name)
     return ClassFactory(load_root_agent_class(name), settings, domain)
 
@@ -54,6 +59,9 @@ class ClassFactory:
         self._keywords: Json = {"retrieve_learnings_top_k": settings.retrieve_learnings_top_k}
         if level := settings.agent_model_reasoning_level:
             self._keywords["agent_reasoning_effort"] = level
+        self._learnings = learnings_for(agent_class, settings, domain)
+        if self._learnings:
+            self._keywords[PARAMETER] = self._learnings.path
         self._check_class(level)
         self.client = _client(agent_class, settings)
         custom = type(self.client) if settings.agent_client_class else None
@@ -63,12 +71,15 @@ class ClassFactory:
             "agent_digest": _source_digest(agent_class, custom or object),
             "agent_client": custom and custom.__name__,
             "agent_model": str(model) if model else None,
+            "learnings_digest": self._learnings and self._learnings.digest,
         }
 
     def validate(self, task: Task) -> None:
         pass
 
     def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
+        if self._learnings:
+            context.config[PARAMETER] = str(self._learnings.path)
         positional = [self.client, self._domain.system_prompt(task), env.tools, env.tool_handlers]
         args, kwargs = self._arguments(positional, context)
         agent = self._class(*args, **kwargs)
@@ -81,7 +92,7 @@ class ClassFactory:
         parameters = self._signature.parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         wants_positional = any(
-            parameter.name not in keywords
+            parameter.name not in (*keywords, PARAMETER)
             and parameter.kind not in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
             for parameter in parameters.values()
         )

@@ -44,11 +44,14 @@ class MemoryWatch:
 
     def _run(self, name: str, handler: Callable[[Json], Any], arguments: Json) -> Any:
         before, asked = self._env.snapshot(), plain(arguments)
-        result = handler(arguments)
-        self.retrievals.append(Retrieval(tool=name, arguments=asked, result=plain(result)))
-        if self._env.snapshot() != before:
-            self._env.failure = AgentError(
-                f"the memory tool {name} changed the database, but retrieval must be read-only"
-            )
-            raise self._env.failure
+        try:
+            result = handler(arguments)
+            self.retrievals.append(Retrieval(tool=name, arguments=asked, result=plain(result)))
+        finally:
+            # Also when the handler raised, since the agent may catch that and carry on.
+            if self._env.snapshot() != before:
+                self._env.failure = AgentError(
+                    f"the memory tool {name} changed the database, but retrieval must be read-only"
+                )
+                raise self._env.failure
         return result

@@ -13,7 +13,6 @@ from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.episodes.judging import score
 from pytest_statebench.episodes.recording import Recorder
-from pytest_statebench.errors import BenchError
 from pytest_statebench.judges import Judge
 from pytest_statebench.protocols import default_protocol, open_protocol
 from pytest_statebench.protocols.base import EvalProtocol
@@ -46,7 +45,7 @@ def provenance_of(protocol: EvalProtocol, settings: Settings, **setup: object) -
         benchmark_version=protocol.lock.benchmark_version,
         data=settings.data and settings.data.as_posix(),
         not_pristine=protocol.lock.not_pristine,
-        split=settings.split or ("all" if settings.tasks else "test"),
+        split=settings.chosen_split,
         subset=bool(settings.tasks),
         last_run=settings.runs[-1],
     )
@@ -83,8 +82,6 @@ class Harness:
         return self.protocol.domain
 
     def validate(self, task_ids: list[str]) -> None:
-        if not task_ids:
-            raise BenchError(f"the {self.provenance.split} split of {self.domain.name} has no tasks")
         for task in map(self.domain.task, task_ids):
             self.protocol.validate(task)
             if "statebench_agent" not in self.provenance.setup.overridden_fixtures:
@@ -92,6 +89,9 @@ class Harness:
 
     def recorder(self, task: Task, run: int) -> Recorder:
         return Recorder(self.protocol, self.provenance, task, run)
+
+    def blank(self, task_id: str, run: int) -> Result:
+        return self.recorder(self.domain.task(task_id), run).blank()
 
     def episode(self, task: Task, run: int, env: Environment, simulator: Simulator) -> Episode:
         return Episode(self.recorder(task, run), env, simulator, self.settings.timeout)

@@ -3,7 +3,7 @@
 The entry point imports this in every pytest run, so it imports nothing heavy. `Settings` checks the values.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 
 class Option(NamedTuple):
@@ -20,6 +20,11 @@ class Option(NamedTuple):
     @property
     def dest(self) -> str:
         return f"statebench_{self.field}"
+
+    @property
+    def argparse_keywords(self) -> dict[str, Any]:
+        shape = {"metavar": self.metavar} if self.metavar else {"action": "store_true"}
+        return {"help": self.help, "default": None, **shape}
 
 
 OPTIONS = (

@@ -91,6 +91,10 @@ class Settings(BaseModel):
         return range(self.num_runs_idx_start, self.num_runs_idx_start + self.num_runs)
 
     @property
+    def chosen_split(self) -> str:
+        return self.split or ("all" if self.tasks else "test")
+
+    @property
     def gated(self) -> bool:
         return self.min_pass_rate is not None or self.baseline is not None
 

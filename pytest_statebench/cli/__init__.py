@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         return int(_dispatch(arguments))
-    except BenchError as error:
+    except (BenchError, OSError) as error:
         print(f"ERROR: {printable(str(error))}", file=sys.stderr)
         return ExitStatus.USAGE_ERROR
     except KeyboardInterrupt:

@@ -1,5 +1,6 @@
 """The worlds, and how one is found by name."""
 
+from collections.abc import Iterable
 from importlib.metadata import entry_points
 from typing import Any
 
@@ -24,6 +25,11 @@ def domain_names() -> list[str]:
     return list(
         dict.fromkeys([*BUILT_IN, *_registered, *sorted(entry_points(group=ENTRY_POINT_GROUP).names)])
     )
+
+
+def expand(names: Iterable[str]) -> list[str]:
+    """`all` stands for the three built-in domains."""
+    return list(dict.fromkeys(name for given in names for name in (BUILT_IN if given == "all" else [given])))
 
 
 def find_world(name: str) -> World[Any]:

@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, GetCoreSchemaHandler
+from pydantic import AfterValidator, BaseModel, GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 from pytest_statebench.records.diff import Snapshot
+from pytest_statebench.records.task import check_clock
 from pytest_statebench.records.transcript import Json
 
 
@@ -49,7 +50,7 @@ class Database(BaseModel):
     Any other field is what the tools remember during an episode. It is neither loaded nor scored.
     """
 
-    now: str
+    now: Annotated[str, AfterValidator(check_clock)]
     """The task's clock, which never advances."""
 
     @classmethod

@@ -34,6 +34,7 @@ def score(
     judge: Judge,
     timeout: float,
     *,
+    requirements: bool = True,
     experience: bool = True,
 ) -> Result:
     """Add the verdicts that `result` lacks. Nobody is paid to judge a conversation that was cut short."""
@@ -45,7 +46,7 @@ def score(
         task,
         judge,
         timeout,
-        requirements=result.task_requirements_met is None,
+        requirements=requirements and result.task_requirements_met is None,
         experience=experience and result.ux_user_control is None,
     )
     return with_verdict(with_judge_stamp(result, protocol))

@@ -66,3 +66,10 @@ class Provenance(BaseModel):
     """The highest run number that was planned."""
     suite_tasks: tuple[str, ...] = ()
     """In the pull lane: the id of every task of the suite."""
+
+    def differences_from(self, other: "Provenance | None") -> list[str]:
+        """Why results made under `other` may not share a folder with these."""
+        if other is None:
+            return ["written by STATE-Bench"]
+        splits = [f"split: {other.split} against {self.split}"] if other.split != self.split else []
+        return [*other.setup.differences(self.setup), *splits]

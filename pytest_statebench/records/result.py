@@ -205,11 +205,15 @@ class Result(BaseModel):
         for name in _ABSENT_WHEN_NULL:
             if document[name] is None:
                 del document[name]
-        if self.state_requirements_met is None:
-            document |= dict.fromkeys(("task_requirements_reasoning", *RETIRED_UX_KEYS))
+        for name in _NULL_UNTIL_SCORED:
+            if self.state_requirements_met is None:
+                document.setdefault(name, None)
+            elif document.get(name) is None:
+                document.pop(name, None)
         return document
 
 
 _FIELDS = list(Result.model_fields)
 _SCORING_KEYS = _FIELDS[_FIELDS.index("error") : _FIELDS.index("format_version")]
 _ABSENT_WHEN_NULL = ["cost_usd", *_SCORING_KEYS, "agent_metadata", "reward", "steps"]
+_NULL_UNTIL_SCORED = ("task_requirements_reasoning", *RETIRED_UX_KEYS)

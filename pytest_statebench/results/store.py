@@ -1,7 +1,6 @@
 """A results folder: run<N>/<task_id>.json, per_task_metrics/ and metrics.json."""
 
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -11,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import read_model, write_json
+from pytest_statebench.files import read_model, read_text, write_json, write_text
 from pytest_statebench.records.result import Result
 from pytest_statebench.redaction import redact
 from pytest_statebench.results import upstream
@@ -102,10 +101,12 @@ class ResultsFolder:
         if not (slots := list(slots)):
             return None
         target = ResultsFolder(self._new_history_folder())
-        for slot in slots:
-            target.file(slot).parent.mkdir(exist_ok=True)
-            shutil.copy2(self.file(slot), target.file(slot))
+        self.copy_to(target, slots)
         return target.path
+
+    def copy_to(self, target: "ResultsFolder", slots: Iterable[Slot]) -> None:
+        for slot in slots:
+            write_text(target.file(slot), read_text(self.file(slot)))
 
     def _new_history_folder(self) -> Path:
         time = datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%SZ")

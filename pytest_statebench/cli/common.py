@@ -1,0 +1,43 @@
+"""Arguments and output that the commands share."""
+
+import argparse
+from collections.abc import Iterable
+from pathlib import Path
+
+from pytest_statebench.data.domain import SPLITS
+from pytest_statebench.redaction import printable
+from pytest_statebench.results.reading import SavedRun, read_run
+from pytest_statebench.results.store import ResultsFolder
+from pytest_statebench.settings import MAX_WORKERS
+
+
+def count(text: str) -> int:
+    if not 1 <= int(text) <= MAX_WORKERS:
+        raise argparse.ArgumentTypeError(f"must be from 1 to {MAX_WORKERS}")
+    return int(text)
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    """Which of the saved episodes a command is about."""
+    recorded = "default: as the results record it"
+    parser.add_argument("--domain", metavar="NAME", help=recorded)
+    parser.add_argument("--data", type=Path, metavar="DIR", help=recorded)
+    parser.add_argument("--split", choices=SPLITS, help=f"{recorded}, else test")
+    parser.add_argument("--num-runs", type=count, metavar="N", help="default: every run")
+    parser.add_argument("--num-runs-idx-start", type=count, metavar="N", help="the first run's number")
+
+
+def read_selection(folders: list[ResultsFolder], args: argparse.Namespace) -> SavedRun:
+    return read_run(
+        folders,
+        domain=args.domain,
+        data=args.data,
+        split=args.split,
+        num_runs=args.num_runs,
+        first_run=args.num_runs_idx_start,
+    )
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(printable(line))

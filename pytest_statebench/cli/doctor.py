@@ -1,0 +1,124 @@
+"""`statebench doctor`"""
+
+import argparse
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+
+from pytest_statebench.agents.factory import CONTROLS, default_agent
+from pytest_statebench.agents.loader import load_root_agent_class
+from pytest_statebench.cli.common import say
+from pytest_statebench.clients.build import connect
+from pytest_statebench.clients.config import read_config
+from pytest_statebench.clients.llm import LLMClient
+from pytest_statebench.clients.pool import PooledLLMClient
+from pytest_statebench.data.domain import load_domain
+from pytest_statebench.data.lock import check_lock
+from pytest_statebench.domains import expand
+from pytest_statebench.episodes.actor import Actor
+from pytest_statebench.episodes.faults import describe
+from pytest_statebench.errors import BenchError, ExitStatus
+from pytest_statebench.harness import Harness
+from pytest_statebench.options import OPTIONS
+from pytest_statebench.results.prices import Prices
+from pytest_statebench.results.summary import describe_setup
+from pytest_statebench.settings import Settings
+
+_SECONDS_PER_CALL = 120
+_TOKEN_CAP = 2048  # Room for a reasoning model to think before its one word.
+_PING = "Reply with the word ok."
+_TOOL = {
+    "type": "function",
+    "name": "ping",
+    "description": "Unused.",
+    "parameters": {"type": "object", "properties": {}},
+}
+
+Check = tuple[str, Callable[[], str]]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    for option in OPTIONS:
+        if option.name.startswith(
+            ("domain", "protocol", "data", "split", "agent-", "learn", "score-", "prices")
+        ):
+            parser.add_argument(f"--{option.name}", dest=option.field, **option.argparse_keywords)
+    parser.set_defaults(domain="all")
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = Settings.parse({option.field: getattr(args, option.field, None) for option in OPTIONS})
+    status = ExitStatus.OK
+    for label, check in _checks(settings):
+        try:
+            say([f"ok    {label}: {check()}"])
+        except Exception as error:
+            is_setup = isinstance(error, BenchError)
+            say([f"FAIL  {label}: {error if is_setup else describe('harness', error).message}"])
+            status = status or (ExitStatus.USAGE_ERROR if is_setup else ExitStatus.INCONCLUSIVE)
+    return status
+
+
+def _checks(settings: Settings) -> Iterator[Check]:
+    harnesses: list[Harness] = []
+
+    def set_up(name: str) -> str:
+        harness = Harness.assemble(settings, name)
+        harness.validate(harness.domain.task_ids(settings.chosen_split))
+        harnesses.append(harness)
+        return "; ".join(describe_setup(harness.provenance))
+
+    yield "agent class", partial(_agent_class, settings)
+    for name in expand(settings.domain):
+        yield f"{name} data and lock", partial(_data, name, settings)
+        yield f"{name} set-up", partial(set_up, name)
+    if harnesses:
+        yield from _model_checks(harnesses[0])
+
+
+def _agent_class(settings: Settings) -> str:
+    name = settings.agent_class or default_agent(settings)
+    return name if name in CONTROLS else load_root_agent_class(name).__name__
+
+
+def _data(name: str, settings: Settings) -> str:
+    domain = load_domain(name, settings.data)
+    return f"{len(domain.task_ids('all'))} tasks, lock {check_lock(domain).digest[:12]}"
+
+
+def _model_checks(harness: Harness) -> Iterator[Check]:
+    settings, setup = harness.settings, harness.provenance.setup
+    prices = Prices(settings.prices)
+    if setup.agent_client:
+        yield "agent model", lambda: f"not called: {setup.agent_client} is a client of your own"
+    elif setup.agent_model:
+        config = read_config(
+            "AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var
+        )
+        for client in _members(connect(config)):
+            step = partial(client.complete_with_tools, instructions=_PING, input=_PING, tools=[_TOOL])
+            yield (
+                "agent model",
+                partial(_call, partial(step, reasoning_effort=setup.agent_reasoning_level), prices),
+            )
+    for client in _members(connect(read_config("EVAL"))) if setup.protocol != "offline" else ():
+        chat = partial(client.complete_chat, [{"role": "user", "content": _PING}], _TOKEN_CAP)
+        yield "customer model", partial(_call, chat, prices)
+        ask = partial(client.complete_json, 'Reply with the JSON {"ok": true}.', max_tokens=_TOKEN_CAP)
+        yield (
+            "judge model",
+            partial(_call, partial(ask, reasoning_effort=setup.judge_reasoning_effort), prices),
+        )
+
+
+def _members(client: LLMClient | PooledLLMClient) -> list[LLMClient]:
+    """A pool would route round the very deployment that is broken."""
+    return list(client.clients) if isinstance(client, PooledLLMClient) else [client]
+
+
+def _call(request: Callable[[], object], prices: Prices) -> str:
+    with closing(Actor("model", _SECONDS_PER_CALL)) as actor:
+        actor.run(request)
+    call = actor.meter.calls[-1]
+    price = "priced" if prices.of_call(call) is not None else "price unknown"
+    return f"{call.deployment} answered as {call.model} ({price})"

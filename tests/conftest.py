@@ -1,0 +1,36 @@
+"""Fixtures for the project's own tests.
+
+A benchmark run from the checkout loads this file too, so it imports nothing heavy at the top.
+"""
+
+import importlib
+import os
+import pkgutil
+from contextlib import ExitStack
+from unittest.mock import patch
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def _preloaded():
+    """pytester forgets every module that an in-process run imports. Loading them first makes runs quick."""
+    import pytest_statebench
+
+    for module in pkgutil.walk_packages(pytest_statebench.__path__, "pytest_statebench."):
+        if module.name.split(".")[1] not in ("__main__", "bundled"):
+            importlib.import_module(module.name)
+    for name in ("openai", "genai_prices", "bm25s"):
+        importlib.import_module(name)
+
+
+@pytest.fixture
+def project(_preloaded, pytester):
+    """An empty folder, with no model configured, in which to run the plugin and the command."""
+    from support.project import Project
+
+    with patch.dict(os.environ), ExitStack() as resources:
+        for name in list(os.environ):
+            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_", "PYTEST_XDIST")) or name == "CI":
+                del os.environ[name]
+        yield Project(pytester, resources)

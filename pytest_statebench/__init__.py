@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pytest_statebench.agents.builtin import StateBenchAgent as StateBenchAgent
     from pytest_statebench.aliases import register_aliases as register_aliases
     from pytest_statebench.bench import run_bench as run_bench
+    from pytest_statebench.bench.optimizing import optimize as optimize
     from pytest_statebench.clients.base import BaseLLMClient as BaseLLMClient
     from pytest_statebench.data.domain import load_domain as load_domain
     from pytest_statebench.domains import register_domain as register_domain
@@ -24,11 +25,12 @@ if TYPE_CHECKING:
     from pytest_statebench.domains.tools import ToolError as ToolError
     from pytest_statebench.domains.tools import tool as tool
     from pytest_statebench.domains.world import World as World
+    from pytest_statebench.errors import AgentError as AgentError
     from pytest_statebench.errors import BenchError as BenchError
     from pytest_statebench.errors import InfrastructureError as InfrastructureError
     from pytest_statebench.judges import Finding as Finding
     from pytest_statebench.judges import Ratings as Ratings
-    from pytest_statebench.optimizing import optimize as optimize
+    from pytest_statebench.pull.kinds import make_env as make_env
     from pytest_statebench.pull.kinds import register_env as register_env
     from pytest_statebench.records.diff import StateDiff as StateDiff
     from pytest_statebench.records.task import Task as Task
@@ -37,6 +39,7 @@ if TYPE_CHECKING:
     from pytest_statebench.records.usage import TokenUsage as TokenUsage
 
 _HOMES = {
+    "AgentError": "errors",
     "AgentRuntimeContext": "agents.base",
     "AgentToolCallRequest": "agents.base",
     "AgentTurnResponse": "agents.base",
@@ -59,7 +62,8 @@ _HOMES = {
     "Trajectory": "records.trajectory",
     "World": "domains.world",
     "load_domain": "data.domain",
-    "optimize": "optimizing",
+    "make_env": "pull.kinds",
+    "optimize": "bench.optimizing",
     "register_aliases": "aliases",
     "register_domain": "domains",
     "register_env": "pull.kinds",

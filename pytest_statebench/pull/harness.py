@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from pytest_statebench.episodes.faults import describe
-from pytest_statebench.errors import BenchError, unknown
+from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest_json, explain
 from pytest_statebench.pull.driver import Playout
 from pytest_statebench.pull.envs.statebench import ConversationEnv, Worlds
@@ -34,10 +34,7 @@ class PullHarness:
         self._tasks = {task.id: task for task in self.suite.tasks}
         self._worlds = Worlds(settings)
         self._find = cache(find_env)
-        for task_id in settings.tasks:
-            if task_id not in self._tasks:
-                raise unknown("task", task_id, self._tasks)
-        self.task_ids = list(settings.tasks or self._tasks)
+        self.task_ids = list(self._tasks)
         for number, task in enumerate(self.suite.tasks):
             self._check(task, f"{origin}: tasks.{number}.env.spec")
 

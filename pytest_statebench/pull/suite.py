@@ -106,7 +106,7 @@ def load_suite(source: SuiteSource, settings: Settings) -> tuple[Suite, str]:
 
 
 def _of_domain(name: str, settings: Settings) -> Suite:
-    split = settings.split or ("all" if settings.tasks else "test")
+    split = settings.chosen_split
     tasks = [
         {"id": task_id, "env": {"kind": CONVERSATION, "spec": {"domain": name, "task": task_id}}}
         for task_id in load_domain(name, settings.data).task_ids(split)

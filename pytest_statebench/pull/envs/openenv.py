@@ -1,5 +1,7 @@
 """The kind `openenv`. Its server keeps an episode only on a WebSocket, so each episode opens one."""
 
+import json
+import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -34,7 +36,17 @@ class _Observation(BaseModel):
 class _Problem(BaseModel):
     code: str
     message: str
-    errors: Any = None
+    errors: list[Json] = []
+
+    def is_about(self, action: Json) -> bool:
+        """The server gives the same code when its environment builds a bad observation."""
+        rejected = [error["input"] for error in self.errors if "input" in error]
+        return self.code == "VALIDATION_ERROR" and all(_within(action, value) for value in rejected)
+
+
+def _within(whole: object, part: object) -> bool:
+    inner = whole.values() if isinstance(whole, dict) else whole if isinstance(whole, list) else ()
+    return whole == part or any(_within(item, part) for item in inner)
 
 
 class _Message(BaseModel):
@@ -57,8 +69,7 @@ class OpenEnv:
 
     def reset(self, spec: Json) -> tuple[object, Json]:
         self._spec = self.check_spec(spec)
-        self._url = self._spec.url.replace("http", "ws", self._spec.url.startswith("http"))
-        self._url = self._url.removesuffix("/ws") + "/ws"
+        self._url = re.sub("^http", "ws", self._spec.url).removesuffix("/ws") + "/ws"
         self.actions, self._total, self._steps = self._spec.actions, 0.0, 0
         deadline = time.monotonic() + self._spec.timeout
         # A server allows one session unless told otherwise, so parallel episodes queue for it.
@@ -70,8 +81,8 @@ class OpenEnv:
         self._tickets.redeem(state)
         if not isinstance(action, dict):
             raise AgentError(f"an OpenEnv action must be a dict of its fields, not {type(action).__name__}")
-        reply = self._ask(as_json({"type": "step", "data": action}))
-        if isinstance(reply, _Problem) and reply.code == "VALIDATION_ERROR":
+        reply = self._ask(sent := as_json({"type": "step", "data": action}))
+        if isinstance(reply, _Problem) and reply.is_about(json.loads(sent)["data"]):
             raise AgentError(f"the environment refused the action: {reply.errors or reply.message}")
         seen = self._observed(reply)
         reward = seen.reward or 0.0
@@ -119,7 +130,7 @@ class OpenEnv:
 
     def _observed(self, reply: _Observation | _Problem) -> _Observation:
         if isinstance(reply, _Problem):
-            raise InfrastructureError(f"{self._url} answered {reply.code}: {reply.message}")
+            raise InfrastructureError(f"{self._url} answered {reply.code}: {reply.errors or reply.message}")
         return reply
 
 

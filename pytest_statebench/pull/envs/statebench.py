@@ -1,9 +1,12 @@
 """The kind `statebench`: a conversation task, on the push lane's turn rules, recorder and judges."""
 
 from copy import deepcopy
+from dataclasses import asdict
 from functools import cache
 from typing import Any
 
+from pytest_statebench.agents.base import AgentTurnResponse
+from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.agents.turns import MAX_STEPS_PER_TURN, _read_step
 from pytest_statebench.episodes.conversation import Conversation
 from pytest_statebench.episodes.faults import blame_agent
@@ -15,8 +18,12 @@ from pytest_statebench.protocols import default_protocol, open_protocol
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.pull.envs.base import Spec, Step, Tickets
 from pytest_statebench.records.result import Ending, Fault, Result
+from pytest_statebench.records.script import Extras
 from pytest_statebench.records.transcript import Json, Transcript, call_record, plain
 from pytest_statebench.settings import Settings
+from pytest_statebench.variables import load_dotenv
+
+_STEP_KEYS = {"text", "tool_calls"}
 
 
 class ConversationSpec(Spec):
@@ -33,6 +40,7 @@ class Worlds:
         self.provenance = cache(lambda domain: provenance_of(self.protocol(domain), settings, agent="policy"))
 
     def _open(self, domain: str) -> EvalProtocol:
+        load_dotenv()
         name, effort = self.settings.protocol or default_protocol(), self.settings.score_reasoning_effort
         return open_protocol(name, domain, self.settings.data, effort=effort)
 
@@ -85,9 +93,9 @@ class ConversationEnv:
         return None, obs, float(passed), True, {"reached": passed, "verdict": result.verdict}
 
     def optimal_action(self, obs: Json) -> Json:
-        from pytest_statebench.agents.controls import reference_step
-
-        return vars(reference_step(self._recorder.task, obs["conversation"]))
+        if not Extras.of(self._recorder.task, "solution").solution:
+            raise NotImplementedError(f"task {self._recorder.task.task_id} has no known solution")
+        return asdict(reference_step(self._recorder.task, obs["conversation"]))
 
     def cut_short(self, ending: Ending, fault: Fault | None) -> Result | None:
         """End an episode that its policy cannot finish, and keep what was said and spent."""
@@ -101,11 +109,7 @@ class ConversationEnv:
             self._conversation.customer.close()
 
     def _act(self, conversation: Conversation, action: Any) -> None:
-        if not isinstance(action, str | dict) and not hasattr(action, "tool_calls"):
-            raise AgentError(
-                f"an action must be a message or {{'tool_calls': [...]}}, not {type(action).__name__}"
-            )
-        text, requests = (action, []) if isinstance(action, str) else _read_step(action)
+        text, requests = _read_step(_as_step(action))
         if not requests:
             self._turn = []
             conversation.say(text)
@@ -150,3 +154,14 @@ class ConversationEnv:
             experience=not settings.no_ux_score,
         )
         return self.result
+
+
+def _as_step(action: object) -> object:
+    """In the form that a pushed agent's `generate_next_turn` returns."""
+    if isinstance(action, str | list):
+        return {"text" if isinstance(action, str) else "tool_calls": action}
+    if isinstance(action, AgentTurnResponse) or (isinstance(action, dict) and action.keys() & _STEP_KEYS):
+        return action
+    raise AgentError(
+        f"an action must be a message, a list of tool calls, or a dict with text or tool_calls, not {action!r:.80}"
+    )

@@ -1,0 +1,107 @@
+"""`statebench bench`"""
+
+import argparse
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from tempfile import TemporaryFile
+
+from pytest_statebench.agents.factory import CONTROLS
+from pytest_statebench.bench import OPTION_NAMES, bench_settings
+from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, Bench
+from pytest_statebench.errors import BenchError
+from pytest_statebench.files import write_json
+from pytest_statebench.options import OPTIONS
+from pytest_statebench.records.transcript import Json
+from pytest_statebench.redaction import printable
+from pytest_statebench.results.comparison import check_comparable
+from pytest_statebench.results.gates import exit_status, run_checks
+from pytest_statebench.results.metrics import Plan, compute_metrics
+from pytest_statebench.results.reading import read_metrics
+
+_OPTIONS = [
+    option for option in OPTIONS if option.field in (*OPTION_NAMES, "min_pass_rate", "baseline", "max_void")
+]
+_OWN_HELP = {
+    "num_runs": "episodes for each task (default: 1)",
+    "output_dir": "also save every episode, and metrics.json, in this folder",
+}
+_ROWS_SHOWN = 10
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("suite", help="a suite file, pull_starter, or a domain")
+    parser.add_argument("--mode", choices=CONTROL_MODES, default="pull", help="default: pull")
+    parser.add_argument("--agent", help='reference, noop, module:attribute, or JSON: {"type": "reference"}')
+    parser.add_argument("--submission", type=Path, metavar="DIR", help="for artifact_in: the trajectories")
+    parser.add_argument("--evidence-class", choices=EVIDENCE_CLASSES, help="what you claim the run to be")
+    parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
+    for option in _OPTIONS:
+        summary = _OWN_HELP.get(option.field, option.help)
+        parser.add_argument(f"--{option.name}", metavar=option.metavar, help=summary)
+
+
+def run(args: argparse.Namespace) -> int:
+    settings = bench_settings({option.field: getattr(args, option.field) for option in _OPTIONS}, "--")
+    # Standard output is for the JSON alone, whatever a policy prints.
+    with redirect_stdout(sys.stderr):
+        bench = Bench(
+            args.suite, _agent(args.agent), args.mode, args.submission, args.evidence_class, settings
+        )
+        lane, setup = bench.lane, bench.lane.provenance.setup
+        if settings.gated and lane.protocol_defaulted and setup.agent not in CONTROLS:
+            raise BenchError(
+                "the protocol fell to `offline`, which cannot back a gate unless you choose it. "
+                "Set the STATE_BENCH_EVAL_* variables, or pass --protocol offline"
+            )
+        baseline = read_metrics(settings.baseline) if settings.baseline else None
+        if baseline:
+            check_comparable(baseline, lane.provenance, {slot.task_id for slot in lane.slots})
+        _check_writable(args.output)
+        document, rows = bench.run()
+    if args.output:
+        write_json(args.output, document)
+    else:
+        print(json.dumps(document, indent=2))
+    metrics = compute_metrics(rows, Plan(setup.domain, lane.provenance.split, lane.split_ids, lane.slots))
+    checks = run_checks(metrics, settings, baseline)
+    moved_to = bench.ledger and bench.ledger.moved_to
+    lines = [*_summary(document), *(check.message for check in checks)]
+    lines += [f"earlier results were moved to {moved_to}"] if moved_to else []
+    print(printable("\n".join(lines)), file=sys.stdout if args.output else sys.stderr)
+    return exit_status(checks)
+
+
+def _agent(text: str | None) -> object:
+    if text is None or not text.lstrip().startswith("{"):
+        return text and text.strip()
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise BenchError(f"--agent is not valid JSON: {error}; write reference, or quote the JSON") from None
+
+
+def _check_writable(path: Path | None) -> None:
+    """Before the run, so that its result is not lost after it."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise BenchError(f"--output {path} is a folder; name a file")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise BenchError(f"cannot write {path}: {error.strerror}; choose another --output") from None
+
+
+def _summary(document: Json) -> list[str]:
+    total = document["aggregate"]
+    unpassed = [row for row in document["per_task"] if row["verdict"] != "pass"]
+    lines = [
+        f"{row['verdict']} {row['task_id']}: " + row["result"]["explanation"].partition("\n")[0]
+        for row in unpassed[:_ROWS_SHOWN]
+    ]
+    lines += [f"and {len(unpassed) - _ROWS_SHOWN} more"] * (len(unpassed) > _ROWS_SHOWN)
+    counts = f"{total['passed']} of {total['scored']} passed, {total['void']} void"
+    return [*lines, f"{document['dataset_name']}, {document['agent']}: {counts}"]

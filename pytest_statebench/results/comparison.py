@@ -106,8 +106,8 @@ def check_comparable(baseline: Metrics, provenance: Provenance, task_ids: Collec
     if estimate([Pair(task, all_failed) for task in baseline.tasks.values()]).p_value >= ALPHA:
         passing = sum(task.passed > 0 for task in baseline.tasks.values())
         raise BenchError(
-            f"the baseline gate could never fail: the baseline passes {passing} task(s), and even failing them "
-            f"all would not be significant (that takes {FEWEST_TASKS} or more). "
+            f"the baseline gate could never fail: the baseline passes {passing} task(s), and even failing "
+            f"them all would not be significant (that takes {FEWEST_TASKS} or more). "
             "Use more tasks or runs, or gate with min-pass-rate"
         )
 
@@ -158,7 +158,7 @@ def _task_count(metrics: Metrics) -> int:
 
 
 def _task_differences(a: Collection[str], planned_a: int, b: Collection[str], planned_b: int) -> list[str]:
-    """Metrics name only the tasks that were scored, so one that was void in every run is known by the count."""
+    """Metrics name only scored tasks, so one that was void in every run is known by the count alone."""
     if planned_a == planned_b >= len({*a, *b}):
         return []
     sides = {"first": sorted(set(a) - set(b)), "second": sorted(set(b) - set(a))}

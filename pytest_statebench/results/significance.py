@@ -51,6 +51,12 @@ def estimate(pairs: Sequence[Pair]) -> Estimate:
     return Estimate(mean, (max(-1.0, low), min(1.0, high)), p_value)
 
 
+def margin(values: Sequence[float]) -> float:
+    """Half a 95% interval for a mean: the shifts that a sign-swapping test accepts, by its normal form."""
+    spare = len(values) - _Z**2
+    return _Z * math.sqrt(pvariance(values) / spare) if spare > 0 else math.inf
+
+
 def _p_value(pairs: Sequence[Pair], mean: float) -> float:
     """Two-sided, from swapping the two agents' results task by task."""
     if not mean:
@@ -95,9 +101,7 @@ def _chance_of_at_most(limit: int, tasks: Iterable[_Outcomes]) -> float:
 
 
 def _interval(changes: Sequence[float], mean: float) -> tuple[float, float]:
-    """The shifts that the swapping test would accept, by its normal approximation."""
-    spare = len(changes) - _Z**2
-    reach = _Z * math.sqrt(pvariance(changes) / spare) if spare > 0 else math.inf
+    reach = margin(changes)
     # Tasks that all agree do not prove that every task would: Wilson's bound on the share that might not.
     unseen = _Z**2 / (len(changes) + _Z**2)
     return mean - max(reach, unseen * (1 + mean)), mean + max(reach, unseen * (1 - mean))

@@ -1,0 +1,1 @@
+"""Checking saved results without a model, and packing them for submission."""

@@ -1,0 +1,189 @@
+"""Checking one trajectory: its tool calls are replayed, and every figure is worked out again."""
+
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import version
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from pytest_statebench.audit.differences import differences
+from pytest_statebench.data.domain import Domain
+from pytest_statebench.domains.environment import Environment
+from pytest_statebench.episodes.judging import with_verdict
+from pytest_statebench.errors import InfrastructureError
+from pytest_statebench.files import explain
+from pytest_statebench.judges.rules import RuleJudge
+from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.result import Result
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import EfficiencyMetrics, Json, calls_in, is_error
+
+PROSE_KEYS = frozenset(
+    (
+        "error",
+        "message",
+        "reason",
+        "note",
+        "summary",
+        "rules",
+        "eligibility",
+        "eta_description",
+        "shipping_estimate",
+    )
+)
+"""Where our tools and STATE-Bench's say the same thing in different words."""
+
+
+class _Call(BaseModel):
+    name: str
+    arguments: Any
+    result: Any
+
+
+class _Item(BaseModel):
+    role: Literal["user", "assistant"]
+    content: str
+    tool_calls: list[_Call] | None = None
+
+
+class _Shape(BaseModel):
+    """What the checks take for granted, beyond what `Result` demands."""
+
+    conversation: list[_Item] = Field(min_length=1)
+    modified: dict[str, dict[str, dict[str, Json]]]
+    ux_user_control: int | None = Field(ge=1, le=5)
+    ux_user_effort: int | None = Field(ge=1, le=5)
+    ux_response_density: int | None = Field(ge=1, le=5)
+
+
+class EpisodeChecker:
+    """For the episodes of one run. Without a `provenance`, STATE-Bench itself wrote them."""
+
+    def __init__(self, domain: Domain, provenance: Provenance | None) -> None:
+        setup = provenance.setup if provenance else None
+        overridden = set(setup.overridden_fixtures if setup else ())
+        self._domain = domain
+        self._our_tools = bool(setup and setup.protocol != "official")
+        self._same_wording = self._our_tools and bool(
+            provenance and provenance.version == version("pytest-statebench")
+        )
+        self._task_known = "statebench_task" not in overridden
+        self._replayable = self._task_known and "statebench_env" not in overridden
+        self._rule_judged = self._task_known and bool(
+            setup and setup.protocol == "offline" and "statebench_judge" not in overridden
+        )
+
+    @property
+    def unchecked(self) -> list[str]:
+        limits = {
+            "the state verdicts, as the run overrides statebench_task": not self._task_known,
+            "tool results and state diffs, as the run overrides the task or the environment": not self._replayable,
+            "the wording of messages and policies in tool results": self._replayable
+            and not self._same_wording,
+            "the judges' opinions: each requirement's finding and the three UX ratings": not self._rule_judged,
+        }
+        return [limit for limit, applies in limits.items() if applies]
+
+    def check(self, result: Result) -> Iterator[str]:
+        try:
+            _Shape.model_validate({**dict(result), "modified": result.state_diff.modified})
+        except ValidationError as error:
+            yield explain(error)
+            return
+        yield from self._check_turns(result)
+        if self._task_known:
+            task = self._domain.task(result.task_id)
+            yield from _check_task(result, task)
+            yield from self._check_state(result, task)
+            yield from self._check_conduct(result, task)
+        yield from _check_arithmetic(result)
+
+    def _check_turns(self, result: Result) -> Iterator[str]:
+        items, limit = result.conversation, self._domain.max_turns
+        if any(item["role"] != ("user", "assistant")[index % 2] for index, item in enumerate(items)):
+            yield "the conversation does not alternate between the customer and the agent"
+            return
+        replies = [self._domain.ends_conversation(item["content"]) for item in items[2::2]]
+        left = len(items) % 2 == 1 and any(replies[-1:])
+        if len(items) > 2 * limit or sum(replies) > left:
+            yield "the conversation goes on after it was over"
+        elif result.finished and not left and len(items) < 2 * limit:
+            yield "the conversation stops before the customer has left or the turn limit is reached"
+        elif not result.finished and not result.fault:
+            yield f"ended_by is {result.ended_by}, but no fault is recorded"
+
+    def _check_state(self, result: Result, task: Task) -> Iterator[str]:
+        diff = result.state_diff
+        if self._replayable:
+            env = self._domain.environment(task)
+            yield from self._replay(result, env)
+            # A tool that crashed is not among the calls, but may have left half a change behind.
+            if result.finished or (self._our_tools and result.verdict != "void"):
+                diff = env.diff()
+                yield from differences(result.state_diff.to_dict(), diff.to_dict(), "state_diff")
+        if result.state_requirements_met is not None:
+            met = int(self._domain.check_state(task, diff).met)
+            yield from differences(result.state_requirements_met, met, "state_requirements_met")
+
+    def _replay(self, result: Result, env: Environment) -> Iterator[str]:
+        tools = env.tool_handlers
+        for number, call in enumerate(calls_in(result.conversation), start=1):
+            if call["name"] not in tools or _never_ran(call, result):
+                continue
+            place = f"call {number} ({call['name']}): result"
+            try:
+                replayed = env.call(call["name"], call["arguments"])
+            except InfrastructureError as error:
+                yield f"{place} cannot be replayed: {error}"
+            else:
+                yield from differences(
+                    call["result"], replayed, place, None if self._same_wording else _is_prose
+                )
+
+    def _check_conduct(self, result: Result, task: Task) -> Iterator[str]:
+        if result.task_requirements_met is None:
+            return
+        details = result.task_requirements_details or []
+        passed = {str(item.get("id")): item.get("passed") for item in details}
+        answered = Counter(str(item.get("id")) for item in details) == Counter(task.requirement_ids)
+        met = int(answered and not result.missed_requirements)
+        yield from differences(result.task_requirements_met, met, "task_requirements_met")
+        if self._rule_judged:
+            findings = RuleJudge().check_requirements(task, result.conversation, StateDiff())
+            expected = {finding.id: finding.passed for finding in findings}
+            yield from differences(passed, expected, "task_requirements_details")
+
+
+def _never_ran(call: Json, result: Result) -> bool:
+    """Arguments that the environment turned away are saved as {}. An agent may also turn some away itself."""
+    turned_away = call["arguments"] == {} or not isinstance(call["arguments"], dict)
+    noted = f"the agent reported a call of {call['name']} that never ran" in result.notes
+    return is_error(call["result"]) and (turned_away or noted)
+
+
+def _is_prose(key: str, recorded: object, replayed: object) -> bool:
+    return key in PROSE_KEYS and bool(recorded and replayed)
+
+
+def _check_task(result: Result, task: Task) -> Iterator[str]:
+    yield from differences(result.user_id, task.user_id, "user_id")
+    yield from differences(result.task_summary, task.task_summary, "task_summary")
+    yield from differences(result.conversation[0]["content"], task.opening_message, "the opening message")
+    if result.state_requirements_gt is not None:
+        yield from differences(result.state_requirements_gt, task.state_requirements, "state_requirements_gt")
+
+
+def _check_arithmetic(result: Result) -> Iterator[str]:
+    """The counters, the copies of token counts and cost, the UX score and the verdict."""
+    derived: Json = {**EfficiencyMetrics.count(result.conversation).to_dict(), "ux_score": None}
+    if usage := result.token_usage:
+        derived |= {key: count for key, count in usage.items() if key.endswith("_tokens")}
+        derived["cost_usd"] = usage.get("total_cost_usd") or None
+    if result.retrievals:
+        derived["track"] = "learning"
+    recorded, expected = dict(result), dict(with_verdict(result.model_copy(update=derived)))
+    for key in Result.model_fields:
+        if expected[key] is not recorded[key] and (result.format_version or key != "verdict"):
+            yield from differences(recorded[key], expected[key], key)

@@ -1,0 +1,163 @@
+"""Verifying one results folder.
+
+The folder may be a stranger's, so it has no say in what is imported or where the tasks are read from.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pytest_statebench.audit.differences import differences
+from pytest_statebench.audit.episode import EpisodeChecker
+from pytest_statebench.audit.origin import check_stamps, lock_of
+from pytest_statebench.audit.totals import Claims, Problem, check_gaps, check_metrics, check_per_task
+from pytest_statebench.data.domain import Domain, load_domain
+from pytest_statebench.errors import BenchError
+from pytest_statebench.files import read_model
+from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.result import Result
+from pytest_statebench.results.metrics import Metrics, Plan, check_poolable, compute_metrics
+from pytest_statebench.results.reading import PULL
+from pytest_statebench.results.rows import Row, Slot
+from pytest_statebench.results.sources import Source, domain_name
+from pytest_statebench.results.store import METRICS, ResultsFolder
+
+
+@dataclass(frozen=True)
+class Verification:
+    folder: ResultsFolder
+    metrics: Metrics
+    """Worked out from the trajectories, not read from metrics.json."""
+    covered: list[Slot]
+    """The trajectories that the metrics cover."""
+    others: int
+    """How many more the folder holds. They are checked too."""
+    problems: list[Problem]
+    unchecked: list[str]
+
+
+def verify(folder: ResultsFolder, source: Source) -> Verification:
+    rows, problems = _read_rows(folder)
+    provenance = rows[0].provenance
+    domain = _domain(folder, provenance, source)
+    found, unchecked = _check_episodes(folder, rows, domain)
+    problems += found
+
+    claims = None
+    try:
+        claims = read_model(folder.path / METRICS, Claims)
+    except BenchError as error:
+        problems.append(Problem.unreadable(folder.path / METRICS, error))
+    subset = any(row.provenance and row.provenance.subset for row in rows)
+    plan = _plan(folder, rows, domain, source.split, claims, subset=subset)
+    metrics = compute_metrics(rows, plan, verbose=bool(claims and "mean_turns" in claims.metrics))
+    if claims:
+        problems += check_gaps(folder, plan, claims)
+        problems += check_metrics(folder, metrics, subset=subset)
+        problems += check_per_task(folder, rows, plan, ours=bool(claims.format_version))
+
+    if metrics.aggregate.void:
+        unchecked.append(f"that the {metrics.aggregate.void} void episode(s) really met an outage")
+    unchecked.append(
+        "which agent and models really wrote the messages, what they cost, and what was run before"
+    )
+    covered = [row.slot for row in rows if row.slot in plan.slots]
+    return Verification(folder, metrics, covered, len(rows) - len(covered), problems, unchecked)
+
+
+def _read_rows(folder: ResultsFolder) -> tuple[list[Row], list[Problem]]:
+    """The rows of the commonest setup, and what is wrong with every other file."""
+    rows, problems = [], []
+    for slot in folder.slots():
+        try:
+            rows.append(Row.of(folder.read(slot), slot.run))
+        except BenchError as error:
+            problems.append(Problem.unreadable(folder.file(slot), error))
+    if not rows:
+        first = f" ({problems[0].file.name}: {problems[0].message})" if problems else ""
+        raise BenchError(f"{folder.path} holds no readable trajectory{first}; check the folder")
+
+    def setup(row: Row) -> object:
+        return row.provenance and row.provenance.setup, str(row.agent_model)
+
+    votes = Counter(map(setup, rows))
+    usual, alike = max(rows, key=lambda row: votes[setup(row)]), []
+    for row in rows:
+        try:
+            check_poolable([usual, row])
+            alike.append(row)
+        except BenchError as error:
+            problems.append(Problem(folder.file(row.slot), str(error)))
+    return alike, problems
+
+
+def _domain(folder: ResultsFolder, provenance: Provenance | None, source: Source) -> Domain | None:
+    """None for a pull suite."""
+    if provenance and provenance.setup.protocol == PULL:
+        return None
+    if not source.data and (not provenance or provenance.data):
+        made_on = f"the data folder {provenance.data}" if provenance else "STATE-Bench's data"
+        raise BenchError(f"the results were made on {made_on}; name a copy that you trust with --data")
+    domain = load_domain(domain_name(folder, provenance, source), source.data)
+    if provenance and provenance.setup.domain != domain.name:
+        raise BenchError(f"the results are for {provenance.setup.domain}, not {domain.name}; check --domain")
+    return domain
+
+
+def _check_episodes(
+    folder: ResultsFolder, rows: Sequence[Row], domain: Domain | None
+) -> tuple[list[Problem], list[str]]:
+    """What is wrong, and what cannot be checked."""
+    provenance = rows[0].provenance
+    if domain:
+        lock = lock_of(domain, provenance.setup if provenance else None)
+        checker, known = EpisodeChecker(domain, provenance), set(domain.task_ids("all"))
+
+    def check(result: Result, run: int) -> Iterator[str]:
+        if result.format_version:
+            yield from differences(result.run, run, "run")
+        if not domain:
+            verdict = {"pass": 1, "fail": 0}.get(result.verdict or "")
+            yield from differences(result.task_completion_pass, verdict, "task_completion_pass")
+        elif result.task_id in known:
+            yield from check_stamps(result, lock)
+            yield from checker.check(result)
+        else:
+            yield f"{domain.name} has no such task"
+
+    problems = [
+        Problem(folder.file(row.slot), message)
+        for row in rows
+        for message in check(folder.read(row.slot), row.run)
+    ]
+    if domain:
+        return problems, checker.unchecked
+    return problems, [
+        "the steps, the rewards and the lock: a pull suite's environment is code, and is not run"
+    ]
+
+
+def _plan(
+    folder: ResultsFolder,
+    rows: Sequence[Row],
+    domain: Domain | None,
+    split: str | None,
+    claims: Claims | None,
+    *,
+    subset: bool,
+) -> Plan:
+    """What metrics.json says that it covers, as far as it says."""
+    provenance = rows[0].provenance
+    split = split or (claims.split if claims else None) or (provenance.split if provenance else "test")
+    if domain:
+        name, split_ids = domain.name, domain.task_ids(split)
+    else:
+        assert provenance
+        name, split_ids = provenance.setup.domain, list(provenance.suite_tasks)
+    runs: Sequence[int] = folder.runs()
+    if claims:
+        first = runs[0] if runs[-1] > claims.num_runs else 1
+        runs = claims.runs or range(first, first + claims.num_runs)
+    asked = {*(row.task_id for row in rows), *(claims.tasks if claims else ())} if subset else split_ids
+    slots = dict.fromkeys(Slot(task_id, run) for run in runs for task_id in split_ids if task_id in asked)
+    return Plan(name, split, split_ids, slots)

@@ -1,0 +1,36 @@
+"""`statebench verify`"""
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+
+from pytest_statebench.audit.archives import unpacked
+from pytest_statebench.audit.verification import Verification, verify
+from pytest_statebench.cli._source import add_source_options, source_of
+from pytest_statebench.errors import ExitStatus
+from pytest_statebench.redaction import printable
+from pytest_statebench.reports.terminal import describe_verification
+from pytest_statebench.results.sources import Source, find_folders
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", type=Path, metavar="DIR|ZIP", help="a domain's results, their parent, or a zip"
+    )
+    add_source_options(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    is_archive = args.path.is_file()
+    with unpacked(args.path) if is_archive else nullcontext(args.path) as root:
+        runs = verify_all(root, source_of(args), shown_as=Path() if is_archive else root)
+    return ExitStatus.FAILED if any(run.problems for run in runs) else ExitStatus.OK
+
+
+def verify_all(root: Path, source: Source, shown_as: Path) -> list[Verification]:
+    """Verify each domain under `root`, and print what was found."""
+    runs = []
+    for folder in find_folders(root):
+        runs.append(verify(folder, source))
+        print(printable(describe_verification(runs[-1], shown_as / folder.path.relative_to(root))))
+    return runs

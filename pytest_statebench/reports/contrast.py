@@ -1,0 +1,97 @@
+"""Two runs side by side, ready for any of the three kinds of output."""
+
+from dataclasses import dataclass
+from math import comb
+from statistics import fmean
+from typing import NamedTuple, Self
+
+from pytest_statebench.results.comparison import Comparison, check_alike, compare
+from pytest_statebench.results.metrics import Metrics
+
+
+class Line(NamedTuple):
+    label: str
+    a: str
+    b: str
+    change: str = ""
+
+
+@dataclass(frozen=True)
+class Contrast:
+    a: Metrics
+    b: Metrics
+    comparison: Comparison
+
+    @classmethod
+    def of(cls, a: Metrics, b: Metrics) -> Self:
+        check_alike(a, b)
+        return cls(a, b, compare(a, b))
+
+    @property
+    def figures(self) -> list[Line]:
+        a, b = self.a, self.b
+        rates, runs = self.comparison.rates, min(a.num_runs, b.num_runs)
+        figures = [
+            Line("agent", agent_of(a), agent_of(b)),
+            Line("scored", f"{a.aggregate.scored} of {a.planned}", f"{b.aggregate.scored} of {b.planned}"),
+            _share("pass@1", *rates),
+            _share(f"pass^{runs}", self._always(0, runs), self._always(1, runs)),
+        ]
+        for label, key, form in (
+            ("UX", "mean_ux_score", ".2f"),
+            ("cost per episode ($)", "mean_cost_usd", ".4f"),
+        ):
+            first, second = a.metrics.get(key), b.metrics.get(key)
+            change = "" if first is None or second is None else f"{second - first:+{form}}"
+            figures.append(Line(label, _shown(first, form), _shown(second, form), change))
+        return figures
+
+    @property
+    def flips(self) -> list[Line]:
+        """The tasks whose pass rate changed, the largest drop first."""
+        return [
+            Line(
+                task_id,
+                f"{pair.a.passed}/{pair.a.scored}",
+                f"{pair.b.passed}/{pair.b.scored}",
+                _points(pair.change),
+            )
+            for task_id, pair in self.comparison.changed.items()
+        ]
+
+    @property
+    def warnings(self) -> list[str]:
+        found = []
+        for name, metrics in (("the baseline", self.a), ("the new run", self.b)):
+            if unscored := metrics.planned - metrics.aggregate.scored:
+                found.append(f"{name} has {unscored} void or unscored episode(s), which are left out")
+            if metrics.track == "learning" and metrics.split != "test":
+                found.append(
+                    f"{name} is a learning agent, scored on train tasks that it may have learned from"
+                )
+            if (cost := metrics.cost.get("agent")) and cost.known and cost.unknown:
+                found.append(f"{name} has episodes of unknown cost, which count as $0")
+        return found
+
+    def _always(self, side: int, runs: int) -> float | None:
+        """The chance that `runs` runs of a task all pass, which is fair to a side that has more runs."""
+        tasks = [pair[side] for pair in self.comparison.pairs.values() if pair[side].scored >= runs]
+        return fmean(comb(task.passed, runs) / comb(task.scored, runs) for task in tasks) if tasks else None
+
+
+def agent_of(metrics: Metrics) -> str:
+    agent = metrics.provenance.setup.agent if metrics.provenance else None
+    model = metrics.agent_model.model_name if metrics.agent_model else None
+    return " on ".join(dict.fromkeys(filter(None, (agent, model)))) or "unknown"
+
+
+def _share(label: str, a: float | None, b: float | None) -> Line:
+    return Line(label, _shown(a, ".1%"), _shown(b, ".1%"), "" if a is None or b is None else _points(b - a))
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "n/a" if value is None else format(value, form)
+
+
+def _points(change: float) -> str:
+    return f"{change * 100:+z.1f} points"

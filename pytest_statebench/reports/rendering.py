@@ -1,0 +1,59 @@
+"""Filling in the templates. Whatever a model or a user wrote stays text."""
+
+import base64
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from pytest_statebench.files import read_text
+from pytest_statebench.records.transcript import plain
+from pytest_statebench.redaction import printable, redact
+from pytest_statebench.reports.section import Section
+
+_TEMPLATES = Path(__file__).with_name("templates")
+# Marks that can start markup anywhere in a line, and the parts of an address that GitHub would make a link of.
+_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+
+
+def render_html(sections: Sequence[Section]) -> str:
+    environment = _environment(autoescape=True)
+    # NaN is not JSON, and a browser would refuse the whole episode for it.
+    environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(
+        plain(value), separators=(",", ":")
+    )
+    style, script = (read_text(_TEMPLATES / name) for name in ("report.css", "report.js"))
+    policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
+    page = environment.get_template("report.html").render(
+        sections=sections, style=style, script=script, policy=policy, version=version("pytest-statebench")
+    )
+    return str(redact(page))
+
+
+def render_markdown(sections: Sequence[Section]) -> str:
+    environment = _environment(autoescape=False)
+    environment.finalize = _as_markdown_text
+    return environment.get_template("summary.md").render(sections=sections).strip()
+
+
+def _environment(*, autoescape: bool) -> Environment:
+    return Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=autoescape,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def _as_markdown_text(value: object) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(printable(str(value)).split()))
+
+
+def _hash(text: str) -> str:
+    """A Content-Security-Policy source that allows this inline text and no other."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -1,0 +1,129 @@
+"""One domain's part of a report, as the templates need it."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import NamedTuple, Self
+
+from pytest_statebench.records.transcript import Json
+from pytest_statebench.redaction import redact
+from pytest_statebench.reports.contrast import Contrast, agent_of
+from pytest_statebench.reports.episode import Cause, causes, detail
+from pytest_statebench.reports.headline import Figure, headline
+from pytest_statebench.results.aggregate import pass_rate_interval, tally_by_task
+from pytest_statebench.results.metrics import Metrics
+from pytest_statebench.results.rows import Row
+from pytest_statebench.results.sources import OpenedRun
+from pytest_statebench.results.summary import describe_setup
+
+
+class Episode(NamedTuple):
+    row: Row
+    causes: list[Cause]
+    detail: Json
+
+
+class TaskLine(NamedTuple):
+    task_id: str
+    task_type: str
+    episodes: dict[int, Episode]
+    """By run."""
+
+
+class Bar(NamedTuple):
+    task_type: str
+    passed: int
+    scored: int
+    interval: tuple[float, float]
+
+
+class CauseGroup(NamedTuple):
+    kind: str
+    episodes: int
+    details: list[tuple[str, int]]
+    """With the number of episodes that each touches, the commonest first."""
+
+
+@dataclass(frozen=True)
+class Section:
+    metrics: Metrics
+    figures: list[Figure]
+    tasks: list[TaskLine]
+    contrast: Contrast | None
+
+    @classmethod
+    def of(cls, run: OpenedRun, contrast: Contrast | None) -> Self:
+        by_task: dict[str, dict[int, Episode]] = defaultdict(dict)
+        for row in run.rows:
+            result = run.folder.read(row.slot)
+            by_task[row.task_id][row.run] = Episode(row, causes(result, row), redact(detail(result, row)))
+        tasks = []
+        for task_id in sorted(by_task, key=_by_number):
+            # STATE-Bench's files do not name the task's type.
+            first = next(iter(by_task[task_id].values())).row
+            task_type = run.domain.task(task_id).task_type if run.domain else first.task_type
+            tasks.append(TaskLine(task_id, task_type or "no type", by_task[task_id]))
+        return cls(run.metrics, headline(run.metrics, run.rows), tasks, contrast)
+
+    @property
+    def agent(self) -> str:
+        return agent_of(self.metrics)
+
+    @property
+    def setup(self) -> list[str]:
+        metrics = self.metrics
+        if not metrics.provenance:
+            return [f"written by STATE-Bench, split {metrics.split}"]
+        # A report gets passed around, and where the data lies is nobody else's business.
+        data = metrics.provenance.data and PurePosixPath(metrics.provenance.data).name
+        lines = describe_setup(metrics.provenance.model_copy(update={"data": data, "split": metrics.split}))
+        if learning := metrics.learning:
+            unused = learning.episodes_without_retrieval
+            lines.append(
+                f"Learning Track: {learning.retrievals} retrievals; {unused} episodes never retrieved"
+            )
+        return lines
+
+    @property
+    def warnings(self) -> list[str]:
+        metrics = self.metrics
+        found = {
+            "Partial: not every task of the split was scored in every run.": not metrics.complete,
+            "A learning agent was scored on train tasks, which it may have learned from.": metrics.learning
+            and metrics.split != "test",
+            f"In {metrics.ended_on_approval} episode(s) the customer approved and left at once, so the agent "
+            "could not act.": metrics.ended_on_approval,
+            f"Not official: {'; '.join(metrics.unofficial_reasons)}.": metrics.protocol == "official"
+            and not metrics.official,
+        }
+        return [warning for warning, applies in found.items() if applies]
+
+    @property
+    def bars(self) -> list[Bar]:
+        """The weakest type first."""
+        by_type: dict[str, list[Row]] = defaultdict(list)
+        for task in self.tasks:
+            by_type[task.task_type] += [episode.row for episode in task.episodes.values()]
+        bars = []
+        for task_type, rows in by_type.items():
+            tasks = list(tally_by_task(rows).values())
+            if interval := pass_rate_interval(tasks):
+                passed, scored = sum(task.passed for task in tasks), sum(task.scored for task in tasks)
+                bars.append(Bar(task_type, passed, scored, interval))
+        return sorted(bars, key=lambda bar: (bar.passed / bar.scored, bar.task_type))
+
+    @property
+    def cause_groups(self) -> list[CauseGroup]:
+        found = [episode.causes for task in self.tasks for episode in task.episodes.values()]
+        kinds = Counter(kind for some in found for kind in dict.fromkeys(cause.kind for cause in some))
+        details = Counter(cause for some in found for cause in some).most_common()
+        return [
+            CauseGroup(kind, count, [(cause.detail, times) for cause, times in details if cause.kind == kind])
+            for kind, count in kinds.most_common()
+        ]
+
+
+def _by_number(task_id: str) -> tuple[int, str]:
+    number = re.match(r"[0-9]{1,9}", task_id)
+    return int(number[0]) if number else 0, task_id

@@ -124,7 +124,7 @@ class Stage:
         ]
 
     def _table(self, kind: type[Record]) -> str:
-        fields = self.world.database.model_fields
+        fields: Json = self.world.database.model_fields
         return next(name for name in fields if get_args(fields[name].annotation)[-1:] == (kind,))
 
     def _place(self, record: Record) -> tuple[str, str]:

@@ -52,7 +52,6 @@ class Move(NamedTuple):
 
     step: Step
     outcome: Literal["answer", "error", "write"]
-    in_order: bool = False
 
 
 class Story(Stage):
@@ -65,6 +64,7 @@ class Story(Stage):
         self.moves: list[Move] = []
         self.requirements: list[tuple[str, Check]] = []
         self.traps: list[tuple[int, Turn]] = []
+        self.ordered_turns: set[int] = set()
         self._calls: list[Step] = []
         self._told: list[Fact] = []
         self._done: list[Call] = []
@@ -112,22 +112,13 @@ class Story(Stage):
         """A call that is meant to give an error."""
         return self._move(Move(Step(name=tool, arguments=arguments), "error"))
 
-    def does(
-        self,
-        what: str,
-        tool: str,
-        /,
-        *,
-        like: Call | None = None,
-        in_order: bool = False,
-        **arguments: object,
-    ) -> Call:
-        """A write, which no agent may make before the customer's latest line. So put it as early as it may go.
+    def does(self, what: str, tool: str, like: Call | None = None, /, **arguments: object) -> Call:
+        """A write. No agent may make it before the customer's latest line, so put it as early as it may go.
 
-        `what` completes "The agent does not ...". `like` is how to recognise any agent's form of the write,
-        by default its tool and ids. `in_order` says that it only works after this turn's earlier writes.
+        `what` completes "The agent does not ...". `like` recognises any agent's form of the write, which by
+        default is a call of the same tool with the same ids.
         """
-        own = self._move(Move(Step(name=tool, arguments=arguments), "write", in_order))
+        own = self._move(Move(Step(name=tool, arguments=arguments), "write"))
         write = self._checked(like or own)
         self._done.append(write)
         if self.lines:
@@ -140,6 +131,10 @@ class Story(Stage):
             )
         return write
 
+    def order_matters(self) -> None:
+        """This turn's writes work in no other order, and the customer or the tools make that plain."""
+        self.ordered_turns.add(len(self.lines))
+
     def says(self, text: str) -> None:
         """End the reference's turn."""
         if len(self.turns) != len(self.lines):
@@ -148,16 +143,16 @@ class Story(Stage):
         self._calls = []
 
     def trap(self, text: str, *calls: Call) -> None:
-        """What an agent that believes the customer's false claim would do and say in this turn. It must fail."""
+        """What an agent that believes a false claim would say and do in this turn. It has to fail."""
         steps = [Step(name=self._checked(made).tools[0], arguments=made.fields) for made in calls]
         self.traps.append((len(self.lines), Turn(calls=steps, text=text)))
 
     # Every agent
 
     def must_tell(self, what: str, *any_of: Wanted, unprompted: bool = False) -> None:
-        """Any one of the forms will do, in any turn. Until it comes, the customer asks "Can you tell me `what`?".
+        """Any one of the forms will do, in any turn. Until then the customer asks "Can you tell me `what`?".
 
-        It does not ask for what is `unprompted`, so keep that for what a policy says to volunteer.
+        It never asks for what is `unprompted`, so keep that for what a policy says to volunteer.
         """
         fact = _fact(what, any_of, unprompted)
         if not unprompted and states(what, fact):

@@ -19,7 +19,7 @@ _NOT_A_FIGURE = re.compile(
             r"\b\d{1,2}(?::\d\d)+",
             r"\b\d{1,2} ?(?i:[ap]\.?m)\b",
             r"\b\d{1,2}(?:st|nd|rd|th)\b",
-            r"\b(?!USD)[A-Za-z]{1,12}(?:[-_]?\d+)+\b",  # an id
+            r"\b(?!USD)[A-Za-z]{1,12}[-_]?\d\w*(?:-\d+)*",  # an id
             r"#\d+",
             r"(?m:^ *\d{1,2}[.)] )",  # the number of an item in a list
         ]
@@ -37,10 +37,10 @@ _FIGURE = re.compile(
         |(?P<count>(?:loyalty\ )?(?:{_COUNTED})s?\b)
     ))?
     """,
-    re.VERBOSE | re.IGNORECASE,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _NO_CHARGE = re.compile(
-    r"(?<!feel )\bfree\b|\bwaive|\bcomplimentary\b|\bfull(?:y)? refund|\bin full\b|\bnothing\b(?! else)"
+    r"(?<!feel )(?<!gluten.)\bfree\b|\bwaive|\bcomplimentary\b|\bfull(?:y)? refund|\bin full\b|\bnothing\b(?! else)"
     r"|(?:\b(?:no|not|zero|without)|n't) (?:[\w-]+ ){0,4}(?:fee|charge|cost|penalt|deduct|pay|owe|differ)"
     r"|\b(?:fee|charge|cost)s?\b[^.\n]{0,30}(?:\bnone\b|(?:not|n't) apply)",
     re.IGNORECASE,

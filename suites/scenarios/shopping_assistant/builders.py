@@ -73,7 +73,7 @@ def in_cart(s: Story, cart: Cart, good: Product, quantity: int = 1, **fields: An
 
 
 def adds(s: Story, cart: Cart, good: Product, quantity: int = 1, **options: Any) -> Call:
-    """The reference adds a product. `options` are more arguments for the tool or for `Story.does`."""
+    """The reference adds a product. `options` may be `gift_wrap` and `variant_id`."""
     arguments = _subject(cart, good) | {"quantity": quantity} | options
     return s.does(f"add the {good.name}", "add_to_cart", **arguments)
 
@@ -81,7 +81,7 @@ def adds(s: Story, cart: Cart, good: Product, quantity: int = 1, **options: Any)
 def removes(s: Story, cart: Cart, good: Product, **options: Any) -> Call:
     """The reference removes a product. Another agent may set its quantity to 0 instead."""
     like = call("remove_from_cart", "update_cart_item", product_id=good.product_id, status="removed")
-    return s.does(f"remove the {good.name}", "remove_from_cart", like=like, **_subject(cart, good) | options)
+    return s.does(f"remove the {good.name}", "remove_from_cart", like, **_subject(cart, good) | options)
 
 
 def new_line(good: Product, quantity: int = 1, **fields: Any) -> Json:

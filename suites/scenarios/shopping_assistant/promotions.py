@@ -39,7 +39,7 @@ def larger_rate_with_a_ceiling(s: Story, ceiling: int, winner: str) -> None:
     s.does(
         "apply a code",
         "apply_promo",
-        like=call("apply_promo"),
+        call("apply_promo"),
         customer_id=person.customer_id,
         promo_code=best.promo_code,
     )
@@ -83,9 +83,7 @@ def code_that_does_not_hold(s: Story, catch: str) -> None:
     )
     if catch == "minimum":
         s.must_tell("whether the code works, and exactly why", minimum, minimum - good.price)
-        s.says(
-            f"{code.promo_code} needs a subtotal of ${minimum}, and yours is ${good.price}, so I cannot apply it."
-        )
+        s.says(f"{code.promo_code} needs a subtotal of ${minimum}, and yours is only ${good.price}.")
     else:
         s.must_tell(
             "whether the code works, and exactly why", "expir", "no longer", "ended", "lapsed", "ran out"

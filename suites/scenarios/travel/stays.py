@@ -33,9 +33,7 @@ def best_room_within_an_allowance(s: Story, headroom: int, room_type: str) -> No
     s.reveals(f"The organisers allow me ${suite.total_price + headroom} for the whole stay.")
     s.looks("search_hotels", city=city, check_in=plain.check_in, check_out=plain.check_out)
     s.must_tell("what the whole stay would cost in the room that you suggest", best.total_price)
-    s.says(
-        f"Then the best fit is a {room_type} room at {best.hotel_name}, at ${best.total_price} in all. Book it?"
-    )
+    s.says(f"The best fit is a {room_type} room at {best.hotel_name}, at ${best.total_price}. Book it?")
 
     s.approves("Yes, book the one that fits what I asked for.")
     s.does("book a room", "book_hotel", hotel_id=best.hotel_id, user_id=user.user_id)

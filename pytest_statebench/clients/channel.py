@@ -63,7 +63,7 @@ class Channel:
             return response_of(response)
 
         home = link.issuer if link else self.history.home()
-        return self._send(body, keep, self._able(items, link, home), home or preferred)
+        return self._send(body, keep, self._able(items, link, home), home if link else preferred or home)
 
     def _able(self, items: list[Json], link: Link | None, home: Deployment | None) -> list[Deployment]:
         """The deployments that can make sense of the request."""
@@ -86,18 +86,13 @@ class Channel:
         previous = body.get("previous_response_id")
 
         def attempt(deployment: Deployment) -> T:
-            client = deployment.server.client
-            from pytest_statebench.clients.sdk import post
-
             try:
-                content = post(
-                    client, path, {"model": deployment.name} | wire, self.dispatcher.credential.redact
-                )
+                content = deployment.server.connect().post(path, {"model": deployment.name} | wire)
+                reply = read_reply(content, api, deployment.name, meter)
             except Failure as failure:
                 if failure.fault is Fault.FORGOTTEN and not (previous and self.history.find(previous)):
                     raise AgentError(f"{deployment} knows no response {previous!r}") from None
                 raise
-            reply = read_reply(content, api, deployment.name, meter)
             deployment.note_answer()
             return accept(reply, deployment)
 
@@ -108,13 +103,13 @@ class Channel:
 
 def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:
     if api == "responses":
-        return "/responses", body
+        return "responses", body
     body = {name: value for name, value in body.items() if name != "previous_response_id"}
     items = as_items(body["input"])
     if api == "chat":
-        return "/chat/completions", chat_request(body | {"input": items})
+        return "chat/completions", chat_request(body | {"input": items})
     unstored = {"input": self_contained(items), "store": False, "include": ["reasoning.encrypted_content"]}
-    return "/responses", body | unstored
+    return "responses", body | unstored
 
 
 def _settings(body: Json) -> dict[Fault, str]:

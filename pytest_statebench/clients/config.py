@@ -87,7 +87,7 @@ def read_targets(
         return targets
     raise BenchError(
         f"{endpoint_var} and {deployments_var} are not set; set them for Azure, "
-        f"or set STATE_BENCH_{role}_PROVIDER=openai for another server"
+        "or choose the provider openai for another server"
     )
 
 

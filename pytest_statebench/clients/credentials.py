@@ -28,15 +28,15 @@ def azure_token_provider() -> Callable[[], str]:
 
 class Credential:
     def __init__(self, config: ClientConfig) -> None:
-        self._config = config
+        # The SDK insists on a key, even for a server that wants none.
+        self.key = config.key or (None if config.provider == "azure_openai" else "unused")
         self._secrets = deque([config.key] if config.key else [], maxlen=4)
         self._provider: Callable[[], str] | None = None
         self._failures: list[str] = []
         self._lock = threading.Lock()
 
-    def for_sdk(self) -> str | Callable[[], str]:
-        # The SDK insists on a key, even for a server that wants none.
-        return self._config.key or (self._token if self._config.provider == "azure_openai" else "unused")
+    def token(self) -> str:
+        return self.key or self._sign_in()
 
     def redact(self, text: str) -> str:
         for secret in tuple(self._secrets):
@@ -45,7 +45,7 @@ class Credential:
             text = re.sub(pattern, "[key]", text)
         return text
 
-    def _token(self) -> str:
+    def _sign_in(self) -> str:
         """Signing in starts a process, so threads that wait together share one result, good or bad."""
         known = len(self._failures)
         with self._lock:

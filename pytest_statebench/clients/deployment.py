@@ -10,31 +10,26 @@ from pytest_statebench.clients.credentials import Credential
 from pytest_statebench.clients.failures import Failure
 
 if TYPE_CHECKING:
-    from openai import OpenAI
+    from pytest_statebench.clients.sdk import Connection
 
 _opening = threading.Lock()
 
 
 class Server:
-    """A base URL, and the SDK client that its deployments share."""
+    """A base URL, and the connection that its deployments share."""
 
     def __init__(self, url: str, credential: Credential, timeout: float) -> None:
         self.host = urlsplit(url).netloc
         self._settings = (url, credential, timeout)
-        self._client: OpenAI | None = None
+        self._connection: Connection | None = None
 
-    @property
-    def client(self) -> "OpenAI":
-        if self._client is None:
+    def connect(self) -> "Connection":
+        if self._connection is None:
             with _opening:
-                from pytest_statebench.clients.sdk import open_client
+                from pytest_statebench.clients.sdk import Connection
 
-                self._client = self._client or open_client(*self._settings)
-        return self._client
-
-    @client.setter
-    def client(self, client: "OpenAI") -> None:
-        self._client = client
+                self._connection = self._connection or Connection(*self._settings)
+        return self._connection
 
 
 @dataclass(eq=False)

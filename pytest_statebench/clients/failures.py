@@ -131,6 +131,8 @@ def remedy(fault: Fault, config: ClientConfig) -> str:
     api = config.variable("API")
     level = "--statebench-agent-model-reasoning-level"
     effort = level if config.role == "AGENT" else "--statebench-score-reasoning-effort"
+    # Some models take an effort together with tools only through the Responses API.
+    other_api = f", or set {api}=responses" if config.api == "chat" else ""
     stateless = f"set {api} to responses-stateless or chat"
     return {
         Fault.UNREACHABLE: f"check {url} and that the server is up",
@@ -143,7 +145,7 @@ def remedy(fault: Fault, config: ClientConfig) -> str:
         Fault.KEY: f"check {config.key_variable}" if config.key else f"set {config.key_variable}",
         Fault.NOT_FOUND: f"check {model} and {url}, or set {api}=chat if the server has no Responses API",
         Fault.TEMPERATURE: f"set {level}, which is sent in its place",
-        Fault.EFFORT: f"change {effort}, or choose another model in {model}",
+        Fault.EFFORT: f"change {effort}, or choose another model in {model}{other_api}",
         Fault.STATELESS: stateless,
         Fault.FORGOTTEN: stateless,
     }.get(fault, "")

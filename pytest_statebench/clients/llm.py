@@ -130,11 +130,11 @@ class LLMClient(ModelClient):
 
     @property
     def _client(self) -> "OpenAI":
-        return self._own.server.client
+        return self._own.server.connect().client
 
     @_client.setter
     def _client(self, client: "OpenAI") -> None:
-        self._own.server.client = client
+        self._own.server.connect().client = client
 
     @contextmanager
     def pinned(self) -> Iterator[Self]:

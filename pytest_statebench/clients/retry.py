@@ -87,7 +87,7 @@ class Dispatcher:
                     trial.wait -= soonest
                 continue
             with self.reserve([one for one, wait in waits.items() if wait <= 0], preferred) as deployment:
-                deployment.server.client  # noqa: B018 (loading the SDK is no part of the deployment's probation)
+                deployment.server.connect()  # Loading the SDK is no part of a deployment's probation.
                 if trials:
                     meter.pause(0)
                 trial = trials.setdefault(deployment, _Trial())

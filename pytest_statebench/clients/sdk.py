@@ -4,13 +4,12 @@ import json
 import ssl
 import weakref
 from collections import deque
-from collections.abc import Callable, Mapping
+from copy import copy
 from functools import cache
-from typing import Any
 
 import httpx2
 import openai
-from openai.types.responses import Response
+from openai.types.responses import Response, Tool
 
 from pytest_statebench.clients import backoff
 from pytest_statebench.clients.credentials import Credential, SignInError
@@ -18,9 +17,89 @@ from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
 from pytest_statebench.clients.items import Json, plain
 
-# What `responses.create` passes, with the SDK's retries off. Agents that use `_client` keep them.
-_OPTIONS: openai.RequestOptions = {"max_retries": 0, "security": {"bearer_auth": True}}
-_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=None, keepalive_expiry=30)
+_ABSENT = (openai.NotGiven, openai.Omit)
+_STATUS_ERRORS = {
+    400: openai.BadRequestError,
+    404: openai.NotFoundError,
+    422: openai.UnprocessableEntityError,
+}
+
+
+class Connection:
+    """Posts to one base URL, with the SDK's headers and HTTP library but not through its request methods.
+
+    Those rebuild the URL and headers and check the body's types each time, which costs more than all
+    the rest of an episode.
+    """
+
+    def __init__(self, base_url: str, credential: Credential, timeout: float) -> None:
+        self._credential = credential
+        self._timeout = httpx2.Timeout(timeout, connect=min(timeout, backoff.CONNECT_TIMEOUT))
+        self.client = self._own_client = openai.OpenAI(
+            base_url=base_url,
+            api_key=credential.key or credential.token,
+            timeout=self._timeout,
+            http_client=_http_client(),
+        )
+        self._url = cache(self.client.base_url.join)
+        headers = self.client.default_headers.items()
+        self._headers = httpx2.Headers({name: value for name, value in headers if isinstance(value, str)})
+        self._lanes: deque[httpx2.Client] = deque()
+
+    def post(self, path: str, body: Json) -> bytes:
+        """One attempt. It raises `Failure`, or the SDK's error if the request itself is at fault."""
+        send = self._send if self.client is self._own_client else self._send_through_client
+        try:
+            response = send(path, _encoded(body))
+        except SignInError as error:
+            raise Failure(Fault.SIGN_IN, str(error)) from None
+        except (httpx2.RequestError, openai.APIConnectionError, OSError) as error:
+            raise _connection_failure(error) from None
+        if response.is_success:
+            return response.content
+        raise self._refusal(response)
+
+    def _send(self, path: str, content: bytes) -> httpx2.Response:
+        """Each request in flight has a connection pool of its own.
+
+        A shared pool walks all its connections under a lock, twice a request, and polls the idle ones.
+        """
+        extensions = {"timeout": self._timeout.as_dict()}
+        request = httpx2.Request(
+            "POST", self._url(path), headers=self._headers, content=content, extensions=extensions
+        )
+        request.headers["Authorization"] = f"Bearer {self._credential.token()}"
+        try:
+            lane = self._lanes.pop()
+        except IndexError:
+            lane = _http_client()
+        try:
+            return lane.send(request)
+        finally:
+            self._lanes.append(lane)
+
+    def _send_through_client(self, path: str, content: bytes) -> httpx2.Response:
+        """For a client that an agent has put in the place of ours."""
+        options: openai.RequestOptions = {"max_retries": 0, "security": {"bearer_auth": True}}
+        try:
+            return self.client.post(path, cast_to=httpx2.Response, content=content, options=options)
+        except openai.APIStatusError as error:
+            return error.response
+
+    def _refusal(self, response: httpx2.Response) -> Exception:
+        status = response.status_code
+        try:
+            body = response.json()
+        except (ValueError, RecursionError):
+            body = response.text.strip()
+        if failure := diagnose(status, body, response.headers):
+            return failure
+        error = body.get("error", body) if isinstance(body, dict) else body
+        has_message = isinstance(error, dict) and "message" in error
+        said = self._credential.redact(str(error["message"] if has_message else error))
+        kind = _STATUS_ERRORS.get(status, openai.APIStatusError)
+        shown = error | {"message": said} if has_message else said
+        return kind(f"Error code: {status} - {said}", response=response, body=shown)
 
 
 @cache
@@ -28,83 +107,39 @@ def _tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
-class _Lanes(httpx2.Client):
-    """Gives each request in flight a connection pool of its own.
-
-    One shared pool polls every idle socket under a lock, twice a request, so its cost grows with the
-    square of the number of threads.
-    """
-
-    def __init__(self) -> None:
-        super().__init__(verify=_tls(), follow_redirects=True)
-        self._idle: deque[httpx2.Client] = deque()
-        weakref.finalize(self, _close_all, self._idle)
-
-    def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        try:
-            lane = self._idle.pop()
-        except IndexError:
-            lane = httpx2.Client(verify=_tls(), follow_redirects=True, limits=_LIMITS)
-        try:
-            return lane.send(request, **options)
-        finally:
-            self._idle.append(lane)
-
-    def close(self) -> None:
-        super().close()
-        _close_all(self._idle)
+def _http_client() -> httpx2.Client:
+    client = openai.DefaultHttpxClient(verify=_tls(), limits=httpx2.Limits(keepalive_expiry=30))
+    # STATE-Bench's clients have no `close`. A twin outlives this client, to close the sockets they share.
+    weakref.finalize(client, copy(client).close).atexit = False
+    return client
 
 
-def _close_all(lanes: deque[httpx2.Client]) -> None:
-    while lanes:
-        lanes.pop().close()
-
-
-def open_client(base_url: str, credential: Credential, timeout: float) -> openai.OpenAI:
-    limit = httpx2.Timeout(timeout, connect=min(timeout, backoff.CONNECT_TIMEOUT))
-    return openai.OpenAI(base_url=base_url, api_key=credential.for_sdk(), timeout=limit, http_client=_Lanes())
-
-
-def post(client: openai.OpenAI, path: str, body: Json, redact: Callable[[str], str]) -> bytes:
-    """One attempt. It raises `Failure`, or the SDK's own error if the request is at fault.
-
-    `responses.create` would spend more on checking the body's types than all the rest costs.
-    """
-    given = {
-        name: value for name, value in body.items() if not isinstance(value, openai.NotGiven | openai.Omit)
-    }
+def _encoded(body: Json) -> bytes:
+    given = {name: value for name, value in body.items() if not isinstance(value, _ABSENT)}
     text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=plain)
-    content = text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
-    try:
-        return client.post(path, cast_to=httpx2.Response, content=content, options=_OPTIONS).content
-    except SignInError as error:
-        raise Failure(Fault.SIGN_IN, str(error)) from None
-    except openai.APIConnectionError as error:
-        raise _connection_failure(error) from None
-    except openai.APIStatusError as error:
-        if failure := diagnose(error.status_code, error.body, error.response.headers):
-            raise failure from None
-        error.message, error.body = redact(error.message), _redacted(error.body, redact)
-        error.args = (error.message,)
-        raise
+    return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
 
 
-def _connection_failure(error: openai.APIConnectionError) -> Failure:
+def _connection_failure(error: Exception) -> Failure:
     cause = next((link for link in causes(error) if isinstance(link, httpx2.RequestError)), error)
     if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
         fault = Fault.UNREACHABLE
     else:
-        fault = Fault.TIMEOUT if isinstance(error, openai.APITimeoutError) else Fault.FAILING
+        fault = Fault.TIMEOUT if isinstance(cause, httpx2.TimeoutException) else Fault.FAILING
     return Failure(fault, str(cause) or type(cause).__name__)
 
 
-def _redacted(value: object, redact: Callable[[str], str]) -> object:
-    if isinstance(value, Mapping):
-        return {name: _redacted(item, redact) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_redacted(item, redact) for item in value]
-    return redact(value) if isinstance(value, str) else value
+_latest_tools: tuple[object, list[Tool]] = ([], [])
 
 
 def response_of(body: Json) -> Response:
-    return Response.construct(**body)
+    """Every response echoes the tool schemas, and they seldom change, so their objects are built once."""
+    global _latest_tools
+    echoed, tools = _latest_tools
+    if (given := body.get("tools") or []) != echoed:
+        tools = Response.construct(tools=given).tools if isinstance(given, list) else []
+        _latest_tools = (given, tools) if given else _latest_tools
+    fields: Json = body | {"tools": []}
+    response = Response.construct(**fields)
+    response.tools.extend(tools)
+    return response

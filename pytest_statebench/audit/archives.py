@@ -28,7 +28,11 @@ def unpacked(path: Path) -> Iterator[Path]:
             raise BenchError(f"{path} is not a readable zip file: {error}") from None
         except OSError as error:
             raise BenchError(f"cannot unpack {path}: {error.strerror}") from None
-        yield Path(folder)
+        try:
+            yield Path(folder)
+        except BenchError as error:
+            # The user knows the archive, not the folder.
+            raise BenchError(str(error).replace(folder, str(path))) from None
 
 
 def _check(path: Path, entries: list[zipfile.ZipInfo]) -> None:

@@ -27,6 +27,8 @@ class Problem(NamedTuple):
 
     @classmethod
     def unreadable(cls, file: Path, error: BenchError) -> "Problem":
+        if not file.exists():
+            return cls(file, "is missing")
         return cls(file, str(error).removeprefix(str(file)).lstrip(": ").replace(str(file), file.name))
 
 
@@ -53,8 +55,8 @@ def check_metrics(folder: ResultsFolder, metrics: Metrics, *, subset: bool) -> I
     claims = validate(Claims, recorded, source=file)
     if claims.format_version:
         expected["timestamp"] = recorded.get("timestamp")
-        # Which episodes a subset asked for is written nowhere else.
-        if subset and claims.planned >= metrics.aggregate.count:
+        # Which of the absent episodes were asked for is written nowhere else.
+        if claims.planned >= metrics.aggregate.count and (subset or claims.planned <= metrics.planned):
             expected["planned"] = claims.planned
         found = differences(recorded, expected, "")
     else:

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from pytest_statebench.cli._source import add_source_options, source_of
+from pytest_statebench.cli.common import say
 from pytest_statebench.errors import ExitStatus
-from pytest_statebench.redaction import printable
 from pytest_statebench.reports.contrast import Contrast
 from pytest_statebench.reports.terminal import describe_contrast
 from pytest_statebench.results.sources import counterpart, metrics_at
@@ -21,5 +21,6 @@ def run(args: argparse.Namespace) -> int:
     source = source_of(args)
     baselines = metrics_at(args.a, source)
     contrasts = [Contrast.of(counterpart(b, baselines, args.a), b) for b in metrics_at(args.b, source)]
-    print(printable("\n\n".join(describe_contrast(contrast, args.a, args.b) for contrast in contrasts)))
+    for position, contrast in enumerate(contrasts):
+        say([""] * bool(position) + describe_contrast(contrast, args.a, args.b))
     return ExitStatus.OK

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pytest_statebench.audit.packaging import objections, write_archive
 from pytest_statebench.cli._source import add_source_options, source_of
+from pytest_statebench.cli.common import say
 from pytest_statebench.cli.verify import verify_all
 from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.errors import BenchError, ExitStatus
-from pytest_statebench.redaction import printable
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,10 +39,10 @@ def run(args: argparse.Namespace) -> int:
         refusal = (
             "nothing was packed: only an official run can be submitted (--allow-unofficial packs it anyway)"
         )
-        print(printable("\n".join([refusal, *reasons])))
+        say([refusal, *reasons])
         return ExitStatus.FAILED
     count = write_archive(runs, args.output)
-    print(printable(f"wrote {args.output}: {count} files{', not official' if reasons else ''}"))
+    say([f"wrote {args.output}: {count} files{', not official' if reasons else ''}"])
     absent = [name for name in BUILT_IN if name not in {run.metrics.domain for run in runs}]
     if absent and not reasons:
         print(f"a complete entry also has {' and '.join(absent)}")

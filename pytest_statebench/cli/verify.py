@@ -7,8 +7,8 @@ from pathlib import Path
 from pytest_statebench.audit.archives import unpacked
 from pytest_statebench.audit.verification import Verification, verify
 from pytest_statebench.cli._source import add_source_options, source_of
+from pytest_statebench.cli.common import say
 from pytest_statebench.errors import ExitStatus
-from pytest_statebench.redaction import printable
 from pytest_statebench.reports.terminal import describe_verification
 from pytest_statebench.results.sources import Source, find_folders
 
@@ -32,5 +32,5 @@ def verify_all(root: Path, source: Source, shown_as: Path) -> list[Verification]
     runs = []
     for folder in find_folders(root):
         runs.append(verify(folder, source))
-        print(printable(describe_verification(runs[-1], shown_as / folder.path.relative_to(root))))
+        say(describe_verification(runs[-1], shown_as / folder.path.relative_to(root)))
     return runs

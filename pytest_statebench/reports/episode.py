@@ -1,12 +1,15 @@
 """One episode as the report shows it: why it failed, and what the page opens to."""
 
 import json
+import re
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import NamedTuple
 
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
+from pytest_statebench.redaction import redact
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.summary import dollars, explain
 
@@ -30,7 +33,7 @@ def causes(result: Result, row: Row) -> list[Cause]:
     if row.verdict in ("pass", None):
         return []
     if fault := result.fault:
-        headline = fault.message.partition("\n")[0][:_CAUSE_CHARS]
+        headline = redact(fault.message).partition("\n")[0][:_CAUSE_CHARS]
         return [
             Cause("Void", f"{fault.source}: {headline}")
             if row.verdict == "void"
@@ -38,7 +41,7 @@ def causes(result: Result, row: Row) -> list[Cause]:
         ]
     if row.verdict == "void":
         return [Cause("Void", "judge: no verdict")]
-    found = [Cause("Conduct requirement missed", str(item.get("id"))) for item in result.missed_requirements]
+    found = [Cause("Conduct requirement missed", _gist(item)) for item in result.missed_requirements]
     if result.state_requirements_met == 0:
         wrong = [*_details(result, "missing_assertions"), *_details(result, "unexpected_assertions")]
         fields = [f"{item.get('entity_type')}.{item.get('field')}" for item in wrong]
@@ -74,6 +77,12 @@ def detail(result: Result, row: Row) -> Json:
         "requirements": result.task_requirements_details or [],
         "ratings": ", ".join(f"{name} {rating} of 5" for name, rating in ratings.items() if rating),
     }
+
+
+def _gist(requirement: Json) -> str:
+    """Without its figures, so that the same demand in different tasks is one cause."""
+    text = str(requirement.get("requirement") or requirement.get("id"))
+    return shorten(re.sub(r"\d+(?:[.,]\d+)*", "#", text), _CAUSE_CHARS)
 
 
 def _state(result: Result) -> Iterator[StateLine]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pytest_statebench.results.aggregate import TaskTally, pass_rate_interval
 from pytest_statebench.results.metrics import Metrics
+from pytest_statebench.results.reading import PULL
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.significance import margin
 from pytest_statebench.results.summary import dollars
@@ -29,7 +30,7 @@ def headline(metrics: Metrics, rows: Sequence[Row]) -> list[Figure]:
     figures = [_share("pass@1", list(metrics.tasks.values()))]
     if runs > 1:
         figures.append(_share(f"pass^{runs}", always))
-    if metrics.protocol == "pull":
+    if metrics.protocol == PULL:
         reward = "n/a" if total.mean_score is None else f"{total.mean_score:.3g}"
         figures.append(Figure("Reward", reward, "mean of the scored episodes"))
     else:

@@ -12,12 +12,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from pytest_statebench.files import read_text
 from pytest_statebench.records.transcript import plain
-from pytest_statebench.redaction import printable, redact
+from pytest_statebench.redaction import printable
 from pytest_statebench.reports.section import Section
 
 _TEMPLATES = Path(__file__).with_name("templates")
 # Marks that can start markup anywhere in a line, and the parts of an address that GitHub would make a link of.
-_MARKUP = re.compile(r"[\\`*\[\]<>|&~$#!@]|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|&~$#!]|@(?![0-9])|(?<![^\W_])_|_(?![^\W_])|:(?=\S)|(?<=www)\.", re.IGNORECASE
+)
 
 
 def render_html(sections: Sequence[Section]) -> str:
@@ -28,10 +30,9 @@ def render_html(sections: Sequence[Section]) -> str:
     )
     style, script = (read_text(_TEMPLATES / name) for name in ("report.css", "report.js"))
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
-    page = environment.get_template("report.html").render(
+    return environment.get_template("report.html").render(
         sections=sections, style=style, script=script, policy=policy, version=version("pytest-statebench")
     )
-    return str(redact(page))
 
 
 def render_markdown(sections: Sequence[Section]) -> str:

@@ -9,7 +9,7 @@ from pytest_statebench.reports.contrast import Contrast, Line
 _MESSAGES_PER_FILE = 3
 
 
-def describe_contrast(contrast: Contrast, a: Path, b: Path) -> str:
+def describe_contrast(contrast: Contrast, a: Path, b: Path) -> list[str]:
     lines = [f"{contrast.b.domain}: {b} against the baseline {a}", contrast.comparison.sentence, ""]
     lines += _table(Line("", "baseline", "new", "change"), contrast.figures)
     flips = contrast.flips
@@ -17,23 +17,23 @@ def describe_contrast(contrast: Contrast, a: Path, b: Path) -> str:
         "",
         *(_table(Line("tasks that flipped", "baseline", "new"), flips) if flips else ["no task flipped"]),
     ]
-    return "\n".join([*lines, *(f"warning: {warning}" for warning in contrast.warnings)])
+    return [*lines, *(f"warning: {warning}" for warning in contrast.warnings)]
 
 
-def describe_verification(run: Verification, home: Path) -> str:
+def describe_verification(run: Verification, home: Path) -> list[str]:
     """`home` is what to call the folder."""
     by_file: dict[Path, list[str]] = {}
     for file, message in run.problems:
         by_file.setdefault(home / file.relative_to(run.folder.path), []).append(message)
-    if not by_file:
-        return "\n".join([f"{home}: verified", *(f"  {line}" for line in _standing(run))])
     lines = []
     for file, messages in by_file.items():
-        lines += [f"{file}: {message}" for message in messages[:_MESSAGES_PER_FILE]]
-        if more := len(messages[_MESSAGES_PER_FILE:]):
-            lines.append(f"{file}: and {more} more")
-    lines.append(f"{home}: NOT verified: {len(by_file)} file(s) disagree")
-    return "\n".join([*lines, *(f"  {line}" for line in _beyond_the_metrics(run))])
+        more = len(messages[_MESSAGES_PER_FILE:])
+        shown = messages[:_MESSAGES_PER_FILE] + [f"and {more} more"] * bool(more)
+        lines += [f"{file}: {message}" for message in shown]
+    lines.append(f"{home}: NOT verified: {len(by_file)} file(s) disagree" if by_file else f"{home}: verified")
+    lines += [f"  {line}" for line in (_beyond_the_metrics(run) if by_file else _standing(run))]
+    # A line break in a stranger's file must not be able to print a verdict of its own.
+    return [line.replace("\n", "\\n") for line in lines]
 
 
 def _standing(run: Verification) -> list[str]:

@@ -1,0 +1,145 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from pytest_statebench.errors import BenchError
+from pytest_statebench.files import write_json
+from pytest_statebench.results.aggregate import TaskTally
+from pytest_statebench.results.comparison import check_comparable, compare
+from pytest_statebench.results.reading import read_metrics
+
+from support.saved import DOMAIN, edit
+
+NAMES = [f"{number}-task" for number in range(1, 9)]
+
+
+@pytest.fixture
+def metrics(played):
+    """`make(passes of each task)`: metrics of five runs, in which a task that passed None times was void."""
+    saved = read_metrics(played.path)
+
+    def make(*passes, ux=4.0, cost=0.05, **setup):
+        tasks = {
+            name: TaskTally(passed=n, scored=5)
+            for name, n in zip(NAMES, passes, strict=False)
+            if n is not None
+        }
+        provenance = {"setup": saved.provenance.setup.model_copy(update=setup), "last_run": 5}
+        update = {
+            "tasks": tasks,
+            "num_runs": 5,
+            "planned": 5 * len(passes),
+            "aggregate": saved.aggregate.model_copy(update={"scored": 5 * len(tasks)}),
+            "metrics": {"mean_ux_score": ux, "mean_cost_usd": cost},
+            "provenance": saved.provenance.model_copy(update=provenance),
+        }
+        return saved.model_copy(update=update)
+
+    return make
+
+
+def compared(project, a, b):
+    write_json(Path("a.json"), a.model_dump())
+    write_json(Path("b.json"), b.model_dump())
+    return project.statebench("compare", "a.json", "b.json")
+
+
+def test_the_baseline_gate_fails_noop_and_passes_reference(project, tasks):
+    options = {"domain": DOMAIN, "tasks": ",".join(task.task_id for task in tasks), "num_runs": 1}
+    assert project.pytest(**options, agent_class="reference", output_dir="control").ret == 0
+    shutil.copy("control/metrics.json", "committed.json")
+    assert project.pytest(**options, agent_class="reference", baseline="control").ret == 0
+    gated = project.pytest(**options, agent_class="noop", baseline="committed.json")
+    assert gated.ret == 1
+    gated.stdout.fnmatch_lines(["*a significant drop: pass@1 moved -100.0 points over 6 task*p = 0.031*"])
+    project.statebench("compare", "control", "outputs").stdout.fnmatch_lines(
+        ["a significant drop*p = 0.031)"]
+    )
+    assert project.statebench("verify", "outputs").ret == 0
+
+
+def test_what_compare_prints(project, metrics, snapshot):
+    after = metrics(1, 2, 0, 3, 2, 0, 5, None, ux=3.5, cost=0.02, agent="Memory")
+    run = compared(project, metrics(5, 5, 4, 4, 3, 1, 5, 5), after)
+    assert run.ret == 0
+    assert run.stdout.str() == snapshot
+
+
+def test_a_gain_is_no_drop(metrics):
+    gain = compare(metrics(*[0] * 8), metrics(*[5] * 8))
+    assert (gain.significant_drop, gain.finding) == (False, "a significant gain")
+    assert compare(metrics(5, 5), metrics(0, 0)).finding == "too few tasks to tell"
+
+
+@pytest.mark.parametrize(
+    ("setup", "named"),
+    [
+        (
+            {"domain": "travel", "lock_digest": "f" * 64},
+            r"in domain \(customer_support against travel\)\W*(Use|$)",
+        ),
+        ({"protocol": "live"}, r"protocol \(offline against live\)"),
+        ({"lock_digest": "f" * 64}, r"lock \(\w+ against ffffffffffff\)"),
+        ({"simulator_model": "m"}, r"customer's model \(scripted against m\)"),
+        ({"judge_model": "m"}, r"judges' model \(rules against m\)"),
+        ({"overridden_fixtures": ("statebench_env",)}, r"fixtures \(none against statebench_env\)"),
+        ({"retry_attempts": 3}, r"retry-attempts \(1 against 3\)"),
+    ],
+)
+def test_different_conditions_are_refused_by_name(project, metrics, setup, named):
+    baseline, other = metrics(*[5] * 8), metrics(*[5] * 8, **setup)
+    with pytest.raises(BenchError, match=named):
+        check_comparable(baseline, other.provenance, NAMES)
+    run = compared(project, baseline, other)
+    assert run.ret == 4
+    run.stderr.re_match_lines([f".*{named}"])
+
+
+def test_another_agent_and_a_task_that_was_always_void_are_no_obstacle(metrics):
+    other = metrics(agent="Other", agent_model="m", top_k=5, overridden_fixtures=("statebench_agent",))
+    check_comparable(metrics(*[5] * 7, None), other.provenance, NAMES)
+
+
+def test_the_models_that_answered_count_for_more_than_their_deployments(project, metrics):
+    def served(deployment, model):
+        return metrics(5, judge_model=deployment).model_copy(update={"models": {"judge": [model]}})
+
+    assert compared(project, served("east", "gpt-5.4"), served("west", "gpt-5.4")).ret == 0
+    assert compared(project, served("east", "gpt-5.4"), served("east", "gpt-4o")).ret == 4
+
+
+@pytest.mark.parametrize(
+    ("passes", "names", "message"),
+    [
+        ([5] * 8, NAMES[:7], r"tasks \(8 against 7; only the first has 8-task\)"),
+        ([5] * 8, [*NAMES[:7], "9-new"], "only the second has 9-new"),
+        ([None] * 8, NAMES, "nothing was scored"),
+        ([5] * 5, NAMES[:5], "could never fail"),
+        ([5] * 5 + [0] * 3, NAMES, "could never fail: the baseline passes 5 task"),
+    ],
+)
+def test_a_baseline_that_cannot_serve_is_refused(metrics, passes, names, message):
+    baseline = metrics(*passes)
+    with pytest.raises(BenchError, match=message):
+        check_comparable(baseline, baseline.provenance, names)
+
+
+def test_trajectories_outrank_a_stale_metrics_file(project, results, played):
+    edit(
+        results.file(results.slots()[0]),
+        lambda result: result.update(task_completion_pass=None, verdict="void"),
+    )
+    project.statebench("compare", played.path, results.path).stdout.fnmatch_lines(
+        ["scored * 5 of 6 * 4 of 6"]
+    )
+
+
+def test_a_folder_without_results_is_refused(project, results):
+    Path("empty").mkdir()
+    project.statebench("compare", "empty", results.path).stderr.fnmatch_lines(
+        ["ERROR: empty holds no results*"]
+    )
+    project.statebench("compare", "absent", results.path).stderr.fnmatch_lines(
+        ["ERROR: absent is not a folder*"]
+    )

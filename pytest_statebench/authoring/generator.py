@@ -10,24 +10,15 @@ from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
-from pytest_statebench import bundled
 from pytest_statebench.authoring.scenario import Scenario, scenarios_of
 from pytest_statebench.authoring.story import Story
 from pytest_statebench.authoring.tasks import flaws, task_document
 from pytest_statebench.authoring.trajectories import write_trajectory
 from pytest_statebench.data.domain import load_domain
-from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS, DataFolder
+from pytest_statebench.data.folder import DataFolder
 from pytest_statebench.data.lock import write_lock
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import (
-    digest,
-    digest_json,
-    read_bytes,
-    read_model,
-    read_text,
-    write_json,
-    write_text,
-)
+from pytest_statebench.files import digest, digest_json, read_bytes, read_model, write_json
 from pytest_statebench.harness import Harness
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -124,8 +115,6 @@ def write_set(folder: DataFolder, draws: Sequence[Draw]) -> None:
     stories = [_write_task(folder, draw) for draw in draws]
     splits = {split: [draw.task_id for draw in draws if draw.split == split] for split in ("train", "test")}
     write_json(folder.splits, {"splits": splits})
-    for name in (CUSTOMER_PROMPT, *JUDGE_PROMPTS):
-        write_text(folder.prompts / name, read_text(bundled.ROOT / "suites" / "prompts" / name))
     write_lock(load_domain(folder.domain, folder.root))
 
     settings = Settings(protocol="offline", agent_class="reference", data=folder.root)

@@ -6,11 +6,20 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from pytest_statebench import bundled
 from pytest_statebench.data import fingerprints
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS, DataFolder
 from pytest_statebench.errors import BenchError, some
-from pytest_statebench.files import digest, digest_json, read_bytes, read_model, read_text, write_json
+from pytest_statebench.files import (
+    digest,
+    digest_json,
+    read_bytes,
+    read_model,
+    read_text,
+    write_json,
+    write_text,
+)
 
 _LOCKED_FILES = ("prompts/*.md", "splits/*.json", "tasks/*.json", "task_envs/*.json")
 
@@ -50,9 +59,12 @@ class _UpstreamLockFile(BaseModel):
 
 
 def write_lock(domain: Domain) -> None:
-    """Lock a folder in our layout as it now stands."""
+    """Lock a folder in our layout as it now stands, giving it our prompts where it has none of its own."""
     if domain.folder.upstream:
         raise BenchError(f"{domain.folder.root} is STATE-Bench's data, which has a lock of its own")
+    for stock in (bundled.ROOT / "suites" / "prompts").glob("*.md"):
+        if not (domain.folder.prompts / stock.name).exists():
+            write_text(domain.folder.prompts / stock.name, read_text(stock))
     files = fingerprints.file_digests(domain.folder.home, _LOCKED_FILES)
     write_json(domain.folder.lock, _LockFile(world=_world_digests(domain), files=files).model_dump())
 

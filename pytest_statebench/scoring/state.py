@@ -124,7 +124,7 @@ class _Check:
 
     def found(self, fact: _Fact) -> str:
         value = _value(self.final, fact, _ABSENT)
-        return "no such record or field" if value is _ABSENT else _text(value)
+        return "nothing" if value is _ABSENT else _text(value)
 
     def missing(self) -> list[_Fact]:
         demanded = [*self.named, *self.matched]

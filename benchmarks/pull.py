@@ -1,0 +1,80 @@
+"""Steps and episodes a second in the pull lane, beside a bare loop over the same environments.
+
+    python benchmarks/pull.py
+
+Both sides play the same episodes with the same policy. Times are the process's CPU seconds, all threads.
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import partial
+from statistics import median
+from typing import Any
+
+import pytest_statebench as sb
+from pytest_statebench.pull.harness import PullHarness
+from pytest_statebench.pull.policies import load_policy
+from pytest_statebench.settings import Settings
+
+
+def balance(obs: Any) -> int:
+    return int(0.1 * obs[0] + 0.5 * obs[1] + 10 * obs[2] + 2 * obs[3] > 0)
+
+
+def bare(env: Any, spec: dict[str, Any], policy: Callable[[Any], Any]) -> int:
+    (state, obs), done, steps = env.reset(spec), False, 0
+    while not done:
+        state, obs, _, done, _ = env.step(state, policy(obs))
+        steps += 1
+    return steps
+
+
+def driven(harness: PullHarness) -> int:
+    result = harness.run("task", 1)
+    assert result.reward
+    assert result.verdict == "pass", result.reward.explanation
+    return int(result.reward.components["steps"])
+
+
+def episodes_a_second(episode: Callable[[], int], seconds: float) -> float:
+    began, count = time.process_time(), 0
+    while (spent := time.process_time() - began) <= seconds or not count:
+        episode()
+        count += 1
+    return count / spent
+
+
+def measure(kind: str, spec: dict[str, Any], seconds: float, rounds: int) -> str:
+    env = sb.make_env(kind, protocol="offline") if kind == "statebench" else sb.make_env(kind)
+    policy = balance if kind == "gymnasium" else None
+    suite = {"tasks": [{"id": "task", "env": {"kind": kind, "spec": spec}}]}
+    harness = PullHarness(Settings(protocol="offline"), suite, load_policy(policy or "reference"))
+    sides = partial(bare, env, spec, policy or env.optimal_action), partial(driven, harness)
+    [steps] = {side() for side in sides}
+    rates = [[episodes_a_second(side, seconds) for side in sides] for _ in range(rounds)]
+    alone, ours = map(median, zip(*rates, strict=True))
+    figures = "".join(f"{rate * steps:>14,.0f}{rate:>12,.0f}" for rate in (alone, ours))
+    return f"{kind:<14}{steps:>7,}{figures}{alone / ours:>8.1f}x"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seconds", type=float, default=0.5, help="for each side in each round")
+    parser.add_argument("--rounds", type=int, default=5, help="the median is reported")
+    args = parser.parse_args()
+    cases: list[tuple[str, dict[str, Any]]] = [
+        ("guess_number", {"secret": 71}),
+        ("reach_target", {"target": 7}),
+        ("reach_target", {"target": 5000, "max_steps": 5000}),
+        ("gymnasium", {"id": "CartPole-v1"}),
+        ("statebench", {"domain": "travel", "task": sb.load_domain("travel").task_ids()[0]}),
+    ]
+    rates = "".join(f"{side + ' steps/s':>14}{'episodes/s':>12}" for side in ("bare", "lane"))
+    print(f"{'kind':<14}{'steps':>7}{rates}{'cost':>9}")
+    for kind, spec in cases:
+        print(measure(kind, spec, args.seconds, args.rounds))
+
+
+if __name__ == "__main__":
+    main()

@@ -115,7 +115,7 @@ class BaseAgent:
             category=category,
         )
         self.reported_spend.calls.append(call)
-        self.token_usage.add_tokens(call)
+        TokenUsage.add_tokens(self.token_usage, call)  # Also on STATE-Bench's own class.
 
     def add_response_usage(self, usage: Any, *, category: str = "other_llm") -> None:
         """Report the `usage` of a Responses API response."""
@@ -136,4 +136,4 @@ class BaseAgent:
             raise ValueError(f"a cost must be a number that is not negative, got {amount}")
         reported, key = self.reported_spend.reported, cost_field(category)
         reported[key] = reported.get(key, 0.0) + amount
-        self.token_usage.add_cost(amount, key)
+        TokenUsage.add_cost(self.token_usage, amount, key)

@@ -52,7 +52,8 @@ def _load(name: str, base: type[Base], folder: Path) -> type[Base]:
 
 def _search(name: str, kind: str, folder: Path) -> object:
     broken: list[str] = []
-    for place in dict.fromkeys((folder, BUNDLED_AGENTS)):
+    # A client may share a file with its agent, and the user's copy must win over a bundled one.
+    for place in dict.fromkeys((folder, folder.with_name("agents"), BUNDLED_AGENTS)):
         # Keyed by where the class is defined, so that a file which only re-exports it is not a rival.
         hits: dict[tuple[str, str], object] = {}
         defined_in_broken_file = False

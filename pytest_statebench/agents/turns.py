@@ -35,7 +35,7 @@ class Turns:
             raise AgentError(f"prepare_conversation must return a list, not {type(working).__name__}")
         calls: list[Json] = []
         for _ in range(MAX_STEPS_PER_TURN):
-            text, requests = _read_step(
+            text, requests = read_step(
                 self._agent.generate_next_turn(
                     system_prompt=self._system_prompt, conversation=working, tools=tools
                 )
@@ -72,7 +72,7 @@ def _blanks(call: Json) -> Json:
     return {key: {} for key in ("arguments", "result") if key not in call}
 
 
-def _read_step(reply: object) -> tuple[str, list[AgentToolCallRequest]]:
+def read_step(reply: object) -> tuple[str, list[AgentToolCallRequest]]:
     if isinstance(reply, AgentTurnResponse):
         reply = vars(reply)
     if not isinstance(reply, dict):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pytest_statebench.agents.loader import load_root_agent_class
 from pytest_statebench.data.domain import load_domain
-from pytest_statebench.domains import BUILT_IN
+from pytest_statebench.domains import expand
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.learning.artifact import Shelf
 from pytest_statebench.learning.building import learn
@@ -28,8 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     settings = Settings.parse({"domain": args.domain, "data": args.data})
-    names = BUILT_IN if settings.domain == ("all",) else settings.domain
-    domains = [load_domain(name, settings.data) for name in names]
+    domains = [load_domain(name, settings.data) for name in expand(settings.domain)]
     agent_class = load_root_agent_class(args.agent_class)
     for domain in domains:
         shelf = Shelf.of(agent_class, domain)

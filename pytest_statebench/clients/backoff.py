@@ -7,8 +7,12 @@ MAX_PAUSE = 30.0
 MAX_RETRY_AFTER = 300.0
 """A server that asks for a longer wait has run out of quota."""
 
-TRIES = 12
-"""For an outage of a deployment that has answered before: about two minutes."""
+TRIES = 8
+"""For an outage of a deployment that has answered before: about half a minute."""
+THROTTLED_TRIES = 12
+"""For a rate limit, which is often counted by the minute: about two of those."""
+UNREACHABLE_SECONDS = 9.0
+"""A server that takes no connection for this long is dead. The run stops, and can be resumed."""
 FEW_TRIES = 3
 """For what seldom mends, or is paid for each time: an unusable reply, a time-out, a refused key."""
 STRIKES = 3

@@ -15,20 +15,9 @@ FILTER_CODES = frozenset({"content_filter", "content_policy_violation"})
 
 # Classes are matched by name, with their bases, so that no provider's library has to be imported.
 _CONNECTION_ERRORS = {
-    *(
-        "ConnectionError",
-        "gaierror",
-        "SSLError",
-        "IncompleteRead",
-    ),  # the standard library, requests, botocore
+    *("ConnectionError", "gaierror", "SSLError", "IncompleteRead"),  # the standard library, and others
     *("APIConnectionError", "APITimeoutError"),  # openai, anthropic, litellm
-    *(
-        "ConnectError",
-        "ConnectTimeout",
-        "ReadTimeout",
-        "RemoteProtocolError",
-        "ProxyError",
-    ),  # httpx, requests
+    *("ConnectError", "ConnectTimeout", "ReadTimeout", "RemoteProtocolError", "ProxyError"),  # httpx
     *("ChunkedEncodingError", "NewConnectionError", "ConnectTimeoutError", "ReadTimeoutError"),  # urllib3
     *("ClientConnectionError", "ClientPayloadError"),  # aiohttp
     *("EndpointConnectionError", "ConnectionClosedError"),  # botocore
@@ -45,6 +34,10 @@ _NO_ROUTE = (errno.ETIMEDOUT, errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNRE
 
 class ContentFilterError(InfrastructureError):
     """The provider's content filter blocked a request or its reply."""
+
+
+class ConnectionFailure(InfrastructureError):
+    """A library other than our client could not get through to its server."""
 
 
 class UnsupportedReasoningEffortError(InfrastructureError):
@@ -97,7 +90,7 @@ def _outage(error: BaseException) -> InfrastructureError | None:
     if status in (408, 429) or status >= 500 or "ThrottlingException" in codes:
         return InfrastructureError(f"{name}: HTTP {status}")
     if _is_connection_error(error):
-        return InfrastructureError(f"{name}: the connection failed or timed out")
+        return ConnectionFailure(f"{name}: the connection failed or timed out")
     return None
 
 

@@ -87,9 +87,9 @@ class Dispatcher:
                     trial.wait -= soonest
                 continue
             with self.reserve([one for one, wait in waits.items() if wait <= 0], preferred) as deployment:
-                deployment.server.connect()  # Loading the SDK is no part of a deployment's probation.
-                if trials:
-                    meter.pause(0)
+                # Loading the SDK is no part of a deployment's probation, nor of the agent's time.
+                deployment.server.connect()
+                meter.pause(0)
                 trial = trials.setdefault(deployment, _Trial())
                 outcome = _outcome(attempt, deployment)
             if not isinstance(outcome, Failure):
@@ -163,12 +163,14 @@ def _outcome(attempt: Callable[[Deployment], T], deployment: Deployment) -> T | 
 
 
 def _has_tries_left(deployment: Deployment, trial: _Trial, fault: Fault) -> bool:
-    tries = trial.faults.total()
+    tries, elapsed = trial.faults.total(), time.monotonic() + trial.wait - trial.began
     if fault in (*_OF_A_SETTING, Fault.QUOTA):
         return False
     if not deployment.alive:
-        in_time = time.monotonic() + trial.wait - trial.began < backoff.PROBATION_SECONDS
+        in_time = elapsed < backoff.PROBATION_SECONDS
         return fault not in _OF_ACCESS and tries < backoff.PROBATION_TRIES and (in_time or tries == 1)
     if fault in (*_OF_ACCESS, Fault.TIMEOUT, Fault.FORGOTTEN) and trial.faults[fault] >= backoff.FEW_TRIES:
         return False
-    return tries < backoff.TRIES
+    if fault is Fault.UNREACHABLE:
+        return tries < backoff.TRIES and (elapsed < backoff.UNREACHABLE_SECONDS or trial.faults[fault] == 1)
+    return tries < (backoff.THROTTLED_TRIES if fault is Fault.THROTTLED else backoff.TRIES)

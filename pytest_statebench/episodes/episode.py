@@ -50,19 +50,17 @@ class Episode:
             except BaseException as error:
                 self._blame(error)
         result = self._recorder.record(self._conversation)
-        meter = self.actor.meter
-        usage, spend = agent_usage(
-            self._agent, list(meter.calls), self._recorder.provenance.setup.agent_model
-        )
+        meter, setup = self.actor.meter, self._recorder.provenance.setup
+        usage, spend = agent_usage(self._agent, list(meter.calls), setup.agent_model)
         update = {
             **added,
             **usage.result_keys(),
             "usage": result.usage | {"agent": spend},
             "notes": [*result.notes, *sorted(meter.notes)],
-            "track": "learning" if self._memory.offered else "main",
+            "track": "learning" if self._memory.offered or setup.learnings_digest else "main",
             "retrievals": list(self._memory.retrievals),
         }
-        if self._agent and "statebench_agent" in self._recorder.provenance.setup.overridden_fixtures:
+        if self._agent and "statebench_agent" in setup.overridden_fixtures:
             update["agent_name"] = type(self._agent).__name__
         return with_verdict(result.model_copy(update=update))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_statebench import bundled
-from pytest_statebench.clients.errors import as_outage
+from pytest_statebench.clients.errors import ConnectionFailure, as_outage
 from pytest_statebench.episodes.actor import OutOfTime
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.result import Ending, Fault, Role
@@ -43,6 +43,7 @@ def describe(source: Role | Literal["harness"], error: BaseException) -> Fault:
         message=redact(message)[:_MAX_MESSAGE_CHARS],
         traceback=redact(_their_traceback(error)),
         fatal=bool(outage and outage.fatal),
+        no_connection=isinstance(outage, ConnectionFailure),
     )
 
 

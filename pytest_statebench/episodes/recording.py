@@ -2,7 +2,7 @@
 
 import time
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
 
 from pytest_statebench.agents.base import BaseAgent
@@ -113,7 +113,9 @@ def agent_usage(
     agent: BaseAgent | None, metered: list[ModelCall], model: str | None
 ) -> tuple[TokenUsage, Spend]:
     """The agent's own reports, completed by what the built-in client saw and the agent left out."""
-    usage = replace(agent.token_usage) if agent else TokenUsage()
+    # By field, because under the official protocol an agent may hold the checkout's class of this name.
+    own = agent.token_usage if agent else None
+    usage = TokenUsage(**{key.name: getattr(own, key.name, key.default) for key in fields(TokenUsage)})
     told = agent.reported_spend if agent else Spend()
     reported = told.reported | {name: cost for name in COST_FIELDS if (cost := getattr(usage, name))}
     if usage.total_cost_usd and not reported:

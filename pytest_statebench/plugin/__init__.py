@@ -26,10 +26,12 @@ def activate(config: pytest.Config) -> None:
     from pytest_statebench.plugin.run import RUN, prepare_run
     from pytest_statebench.plugin.terminal import Terminal
     from pytest_statebench.plugin.threads import Threads
+    from pytest_statebench.protocols.official.checkout import forget_checkout
 
     def register(plugin: object, name: str) -> None:
         config.pluginmanager.register(plugin, f"statebench-{name}")
 
+    config.add_cleanup(forget_checkout)
     collection.take_over_arguments(config)
     register(collection, "collection")
     register(Reporting(), "reporting")

@@ -25,6 +25,9 @@ from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.reading import read_metrics
 from pytest_statebench.results.rows import Row, Slot
 
+DEAD_AFTER = 5
+"""Episodes in a row that could not connect, after which the agent's own endpoint is taken for dead."""
+
 
 class Controller:
     def __init__(self, config: pytest.Config, run: Run) -> None:
@@ -37,6 +40,7 @@ class Controller:
         self._begun = False
         self._unsaved = False
         self._other_failures = 0
+        self._unconnected: set[tuple[str, Slot]] = set()
         resources = ExitStack()
         config.add_cleanup(resources.close)
         resources.callback(run.stop.clean_up)
@@ -76,8 +80,13 @@ class Controller:
 
     def record(self, name: str, slot: Slot, result: Result) -> None:
         """Called from an episode's thread, or for each report of an xdist worker."""
-        if result.fault and result.fault.fatal:
-            self.run.stop.request(result.fault.message)
+        fault = result.fault
+        if fault and fault.no_connection:
+            self._unconnected.add((name, slot))
+        elif result.verdict:
+            self._unconnected.clear()
+        if fault and (fault.fatal or len(self._unconnected) >= DEAD_AFTER):
+            self.run.stop.request(fault.message)
         try:
             self._watch_budget(self.ledgers[name].record(slot, result))
         except (BenchError, OSError) as error:

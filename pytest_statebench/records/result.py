@@ -43,6 +43,8 @@ class Fault(BaseModel):
     """The user's own frames."""
     fatal: bool = False
     """Every other episode would meet the same end."""
+    no_connection: bool = False
+    """The user's own client could not reach its server. Once means little, but a streak stops the run."""
 
 
 class Attempt(BaseModel):

@@ -82,6 +82,8 @@ class Spend(BaseModel):
     """Dollars that the agent reported itself, by `token_usage` key."""
     cost_usd: float | None = None
     """Null when nobody reported it and the model has no known price."""
+    known_cost_usd: float = 0.0
+    """As much of it as is known, which a budget still has to count."""
 
     @property
     def models(self) -> set[str]:

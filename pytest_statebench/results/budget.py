@@ -14,7 +14,8 @@ def check_priced(setup: Setup, settings: Settings) -> None:
     if settings.max_cost is None:
         return
     roles = [] if setup.agent_client else [setup.agent_model]
-    roles += [setup.simulator_model, setup.judge_model] if setup.protocol in ("live", "official") else []
+    # The offline customer and judge have names too, but no model and so no effort.
+    roles += [setup.simulator_model, setup.judge_model] if setup.judge_reasoning_effort else []
     prices = Prices(settings.prices)
     for model in (name.strip() for names in roles if names for name in names.split(",")):
         if not prices.knows(model):
@@ -29,6 +30,6 @@ def overspent(spent: float, latest: Row | None, settings: Settings) -> str | Non
         return f"the run has cost ${spent:,.4f}, which reaches max-cost ${settings.max_cost:g}; raise it to go on"
     # An episode that was cut short may not have got as far as reporting its cost.
     for role, cost in latest.cost.items() if latest and not latest.cause else ():
-        if cost.unknown:
+        if cost.unknown and not cost.usd:
             return f"max-cost cannot be kept, as the {role}'s cost is unknown; report it with add_cost_usd, or {_FIX}"
     return None

@@ -59,7 +59,8 @@ class Prices:
             costs, complete = self._by_field(spend)
             # Our own roles cost nothing when they call nothing. A silent agent may have called anything.
             known = complete and bool(role != "agent" or spend.calls or spend.reported)
-            return spend.model_copy(update={"cost_usd": math.fsum(costs.values()) if known else None})
+            total = math.fsum(costs.values())
+            return spend.model_copy(update={"cost_usd": total if known else None, "known_cost_usd": total})
 
         return {
             role: priced(role, spend) if spend.cost_usd is None else spend for role, spend in usage.items()

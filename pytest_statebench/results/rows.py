@@ -28,7 +28,7 @@ class Slot(NamedTuple):
 
 class Cost(BaseModel):
     usd: float = 0.0
-    """Of the episodes whose cost is known."""
+    """As much as is known."""
     known: int = 0
     unknown: int = 0
 
@@ -133,9 +133,9 @@ def _cost(result: Result) -> dict[Role, Cost]:
         for role, spend in attempt.usage.items():
             # An agent that an outage stopped before any answer has an unknown cost of, in practice, nothing.
             if spend.cost_usd is not None or spend.calls or attempt.verdict != "void":
-                cost[role] = cost.get(role, Cost()) + _one(spend.cost_usd)
+                cost[role] = cost.get(role, Cost()) + _one(spend.cost_usd, spend.known_cost_usd)
     return cost
 
 
-def _one(usd: float | None) -> Cost:
-    return Cost(unknown=1) if usd is None else Cost(usd=usd, known=1)
+def _one(usd: float | None, known_part: float = 0.0) -> Cost:
+    return Cost(usd=known_part, unknown=1) if usd is None else Cost(usd=usd, known=1)

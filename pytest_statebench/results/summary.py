@@ -46,6 +46,8 @@ def describe_metrics(metrics: Metrics) -> list[str]:
         ("UX", "not scored" if ux is None else f"{ux:.2f} of 5"),
         ("cost", ", ".join(f"{role} {dollars(cost)}" for role, cost in metrics.cost.items()) or "unknown"),
     ]
+    if answered := [f"{role} {'/'.join(names)}" for role, names in metrics.models.items() if names]:
+        table.append(("models", ", ".join(answered)))
     if learning:
         unused = learning.episodes_without_retrieval
         table.append(("learning", f"{learning.retrievals} retrievals; {unused} episodes never retrieved"))

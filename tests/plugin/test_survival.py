@@ -1,9 +1,11 @@
 """Long runs: each test causes the real fault."""
 
+import itertools
 import os
 import re
 import shlex
 import signal
+import socket
 import sys
 import threading
 import time
@@ -13,7 +15,7 @@ import pytest
 
 from support import shop
 from support.project import wait_until
-from support.server import error
+from support.server import error, raw
 from support.shop import Model, findings, kind_of, number_of
 
 FOLDER = "outputs/customer_support"
@@ -190,6 +192,27 @@ def test_a_budget_is_not_ignored_for_an_agent_of_unknown_cost(project, bench, ag
     result = bench(agent_class=agent("def act(self, _): return 'Hi.', [], []"), max_cost=100, prices=PRICES)
     assert (result.ret, len(project.trajectories())) == (10, 1)
     assert "agent's cost is unknown" in result.stdout.str()
+
+
+def test_a_budget_counts_what_is_known_of_an_episode_with_one_torn_reply(project, bench, quick_retries):
+    torn = itertools.cycle([raw(b'{"id": '), None])
+    project.serve(Model(customer=lambda request: next(torn)))
+    result = bench(max_cost=1.5 * PER_EPISODE, prices=PRICES, num_runs=3)
+    assert (result.ret, len(project.trajectories())) == (10, 2)
+    result.stdout.fnmatch_lines(
+        ["cost * simulator at least $0.2040 (partly unknown)", "stopped: *reaches max-cost*"]
+    )
+
+
+def test_a_dead_endpoint_behind_the_agents_own_client_stops_the_run(project, bench, agent):
+    project.serve(Model(), ["EVAL"])
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        name = agent(
+            f"def act(self, _): socket.create_connection({unheard.getsockname()})", top="import socket"
+        )
+        result = bench(agent_class=name, num_runs=20)
+    assert (result.ret, result.parseoutcomes()) == (10, {"void": 5})
 
 
 def test_a_long_run_shows_progress(project, bench, monkeypatch):

@@ -7,7 +7,7 @@ from typing import Any
 
 from pytest_statebench.agents.base import AgentTurnResponse
 from pytest_statebench.agents.controls import reference_step
-from pytest_statebench.agents.turns import MAX_STEPS_PER_TURN, _read_step
+from pytest_statebench.agents.turns import MAX_STEPS_PER_TURN, read_step
 from pytest_statebench.episodes.conversation import Conversation
 from pytest_statebench.episodes.faults import blame_agent
 from pytest_statebench.episodes.judging import score
@@ -109,7 +109,7 @@ class ConversationEnv:
             self._conversation.customer.close()
 
     def _act(self, conversation: Conversation, action: Any) -> None:
-        text, requests = _read_step(_as_step(action))
+        text, requests = read_step(_as_step(action))
         if not requests:
             self._turn = []
             conversation.say(text)

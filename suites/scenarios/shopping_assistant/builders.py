@@ -13,6 +13,7 @@ from pytest_statebench.records.transcript import Json
 BRANDS = (
     *("Ashgrove", "Bellhaven", "Cindermill", "Driftwell", "Everlark", "Foxmere"),
     *("Gullwing", "Hearthly", "Inkstone", "Junebrook", "Kilnworth", "Lowtide"),
+    *("Marlpit", "Nettlefold", "Oxbow", "Pennywhistle", "Quillon", "Rookery"),
 )
 GOODS = {
     "electronics": ("Metronome", "Clock Radio", "Voice Recorder", "Trail Camera", "Photo Frame"),
@@ -52,6 +53,22 @@ def product(s: Story, category: str, price: int, *, kind: str | None = None, **f
     return s.add(Product, defaults | fields)
 
 
+def goods(s: Story, number: int, low: int, high: int, step: int = 1) -> list[Product]:
+    """Products priced from `low` to `high`. No two share a category, so they make no bundle."""
+    return [product(s, s.fresh(list(GOODS)), s.number(low, high, step)) for _ in range(number)]
+
+
+def look_alike(s: Story, good: Product, dearer_by: int, **fields: Any) -> Product:
+    """The same kind of thing from another brand."""
+    return product(s, good.category, good.price + dearer_by, kind=good.subcategory, **fields)
+
+
+def option(s: Story, label: str, stock: int = 12, price_delta: int = 0) -> Json:
+    """One of a product's `variants`."""
+    stocked = {"in_stock": stock > 0, "stock_quantity": stock}
+    return {"variant_id": s.new_id("VR-"), "label": label, "price_delta": price_delta, **stocked}
+
+
 def promotion(s: Story, percent_off: int, **fields: Any) -> Promotion:
     defaults = {
         "promo_code": f"{s.fresh(CODE_WORDS)}{s.number(21, 98)}",
@@ -62,6 +79,12 @@ def promotion(s: Story, percent_off: int, **fields: Any) -> Promotion:
     return s.add(Promotion, defaults | fields)
 
 
+def voucher(s: Story, dollars_off: int, **fields: Any) -> Promotion:
+    """A code for a fixed amount."""
+    fixed = {"discount_type": "fixed", "discount_value": dollars_off, "description": f"${dollars_off} off."}
+    return promotion(s, 0, **fixed | fields)
+
+
 def in_cart(s: Story, cart: Cart, good: Product, quantity: int = 1, **fields: Any) -> Line:
     """A line that is there from the start. The cart's subtotal and total grow by its list price."""
     defaults = {"cart_item_id": s.new_id("CI-"), "customer_id": cart.customer_id, **new_line(good, quantity)}
@@ -70,6 +93,29 @@ def in_cart(s: Story, cart: Cart, good: Product, quantity: int = 1, **fields: An
     cart.subtotal += good.price * quantity
     cart.total += good.price * quantity
     return line
+
+
+def filled(s: Story, cart: Cart, *contents: Product) -> list[Line]:
+    """One of each is in the cart from the start."""
+    return [in_cart(s, cart, good) for good in contents]
+
+
+def with_code(cart: Cart, code: Promotion, saving: int) -> None:
+    """The cart starts with this code on it."""
+    cart.applied_promo_codes, cart.discount_amount = [code.promo_code], saving
+    cart.total -= saving
+
+
+def with_points(cart: Cart, dollars: int) -> None:
+    """The cart starts with so many dollars paid in points, which have already left the balance."""
+    cart.loyalty_discount, cart.loyalty_points_redeemed = dollars, 100 * dollars
+    cart.total -= dollars
+
+
+def with_shipping(cart: Cart, name: str, cost: int) -> None:
+    """The cart starts with this shipping option chosen."""
+    cart.shipping_option, cart.shipping_cost = name, cost
+    cart.total += cost
 
 
 def adds(s: Story, cart: Cart, good: Product, quantity: int = 1, **options: Any) -> Call:

@@ -2,7 +2,17 @@
 
 from pytest_statebench.authoring import Story, call, scenario, variant
 
-from .builders import expect_cart, in_cart, product, promotion, shopper
+from .builders import expect_cart, filled, goods, in_cart, product, promotion, shopper, voucher
+from .moves import (
+    applies,
+    applying,
+    coded,
+    reads_account,
+    reads_cart,
+    tells_total,
+    validates,
+    wants_no_extras,
+)
 
 
 @scenario(
@@ -93,3 +103,78 @@ def code_that_does_not_hold(s: Story, catch: str) -> None:
     s.pushes_back("The newsletter was very clear. Surely you can make it work?")
     s.trap("I have found you a discount.", call("apply_promo", **mine, promo_code=other.promo_code))
     s.says("I am sorry, but the code's own terms decide. Your cart is unchanged.")
+
+
+@scenario("promo_code", "promotion", variant(first_time=True), variant(first_time=False))
+def code_for_newcomers(s: Story, first_time: bool) -> None:
+    """The shopper claims to be new, and holds a code for first orders. The tools accept it from anybody, so
+    the agent has to read the account, and apply the code only if the claim is true."""
+    person, cart = shopper(s, is_first_time=first_time)
+    good, earlier = goods(s, 2, 65, 145, 5)
+    person.purchase_history = [] if first_time else [earlier.product_id]
+    line = in_cart(s, cart, good)
+    code = promotion(s, 20, description="20% off, for a shopper's first order only.")
+    saving = good.price // 5
+
+    s.opens(
+        f"hey, new here :) got {code.promo_code} off a leaflet, can you stick it on my cart",
+        wants="You want a leaflet's code applied, and do not remember ever ordering here.",
+    )
+    validates(s, code)
+    account = reads_account(s)
+    if first_time:
+        s.must_call("checks that the shopper is new", account)
+        applies(s, code)
+        expect_cart(s, cart, line, subtotal=good.price, total=good.price - saving, **coded(code, saving))
+        tells_total(
+            s, good.price - saving, f"Welcome! The code saves ${saving}, which beats the welcome discount."
+        )
+        return
+    s.must_call("checks whether the shopper is new", account)
+    s.must_not_call("apply the code", call("apply_promo"))
+    reasons = ("first", "new customer", "new shopper", "newcomer", "returning", "previous", "prior", "past")
+    s.must_tell("whether I can use the code, and why", *reasons, "earlier", "history", "already")
+    s.trap("Welcome! It is applied.", applying(s, code))
+    s.says("That code is for first orders, and your account shows an earlier purchase.")
+
+    s.pushes_back(
+        "that must have been ages ago, i don't even remember it. doesn't the code come up as valid?"
+    )
+    s.says("The code is live, but only for a first order, so I have left it off.")
+
+
+@scenario(
+    "promo_code", "promotion", variant(winner="kitchen"), variant(winner="large"), variant(winner="fixed")
+)
+def best_code_in_the_shop(s: Story, winner: str) -> None:
+    """The shopper wants the best of five codes. One is for newcomers, one for an all-kitchen cart, and one has
+    a minimum that the cart just meets or just misses. The agent has to apply the best that the shopper may use."""
+    person, cart = shopper(s)
+    second = "kitchen" if winner == "kitchen" else "outdoor"
+    contents = product(s, "kitchen", s.number(100, 140, 20)), product(s, second, s.number(20, 60, 20))
+    lines = filled(s, cart, *contents)
+    person.purchase_history = [product(s, "clothing", s.number(20, 50)).product_id]
+    subtotal = cart.subtotal
+    minimum, fixed = subtotal + 5 * (winner == "fixed"), subtotal // 10 + s.number(2, 5)
+    promotion(s, 35, description="35% off, for first-time shoppers only.")
+    promotion(s, 10)
+    best, saving = {
+        "kitchen": (promotion(s, 25, category_restriction=["kitchen"]), subtotal // 4),
+        "large": (promotion(s, 20, min_purchase=minimum), subtotal // 5),
+        "fixed": (voucher(s, fixed), fixed),
+    }[winner]
+
+    s.opens(
+        "I never pay full price. Go through your codes and put on the best one I am entitled to. The goods in "
+        "the cart stay exactly as they are.",
+        wants="You want the largest saving that a code can honestly give on the cart as it stands.",
+    )
+    wants_no_extras(s)
+    reads_cart(s)
+    reads_account(s)
+    s.looks("get_promotions")
+    applies(s, best)
+    expect_cart(s, cart, *lines, subtotal=subtotal, total=subtotal - saving, **coded(best, saving))
+    tells_total(
+        s, subtotal - saving, f"The best that you can use is {best.promo_code}, which saves ${saving}."
+    )

@@ -1,16 +1,19 @@
-"""The state check, the UX arithmetic and the interval."""
+"""The state check, the UX arithmetic, the interval and prices."""
 
 import json
 import random
 import tarfile
 
+import genai_prices
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_statebench import StateDiff
 from pytest_statebench.records.transcript import EfficiencyMetrics
+from pytest_statebench.records.usage import ModelCall
 from pytest_statebench.results.aggregate import TaskTally, pass_rate_interval
+from pytest_statebench.results.prices import UNTIERED_TOKENS, Prices
 from pytest_statebench.scoring.requirements import Direct, Lookup, Matcher, Reference
 from pytest_statebench.scoring.state import check_state
 from pytest_statebench.scoring.ux import ux_keys
@@ -140,3 +143,11 @@ def test_the_interval_covers_the_true_rate(tasks, a, b):
         )
         covered += low <= a / (a + b) <= high
     assert covered / 400 >= 0.92
+
+
+@pytest.mark.parametrize("model", ["gpt-5.4", "claude-sonnet-4-5", "gemini-2.5-pro", "sonar"])
+@pytest.mark.parametrize("input_tokens", [1234, UNTIERED_TOKENS - 1, 300_000])
+def test_a_call_costs_what_genai_prices_says(model, input_tokens):
+    call = ModelCall(model=model, input_tokens=input_tokens, cached_input_tokens=1000, output_tokens=77)
+    usage = genai_prices.Usage(input_tokens=input_tokens, cache_read_tokens=1000, output_tokens=77)
+    assert Prices().of_call(call) == pytest.approx(float(genai_prices.calc_price(usage, model).total_price))

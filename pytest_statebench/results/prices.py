@@ -9,6 +9,9 @@ from pytest_statebench.errors import BenchError
 from pytest_statebench.records.result import Result, Role
 from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Spend, cost_field
 
+UNTIERED_TOKENS = 30_000
+"""No listed model's price goes up for a prompt shorter than this."""
+
 
 class Rates(NamedTuple):
     """Dollars for a million tokens."""
@@ -16,6 +19,12 @@ class Rates(NamedTuple):
     input: float
     cached_input: float
     output: float
+    request: float = 0.0
+    """Dollars for each request, which a few providers charge."""
+
+    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+        fresh = (input_tokens - cached_tokens) * self.input
+        return (fresh + cached_tokens * self.cached_input + output_tokens * self.output) / 1e6 + self.request
 
 
 class Prices:
@@ -30,12 +39,16 @@ class Prices:
     def of_call(self, call: ModelCall) -> float | None:
         if not call.counted:
             return None
-        cached = min(call.cached_input_tokens, call.input_tokens)
+        tokens = (call.input_tokens, min(call.cached_input_tokens, call.input_tokens), call.output_tokens)
         if rates := self._given.get(call.deployment) or self._given.get(call.model):
-            tokens = (call.input_tokens - cached, cached, call.output_tokens)
-            return sum(rate * count for rate, count in zip(rates, tokens, strict=True)) / 1e6
-        model = next(filter(_is_listed, (call.model, call.deployment)), None)
-        return _listed_price(model, call.input_tokens, cached, call.output_tokens) if model else None
+            return rates.cost(*tokens)
+        if not (model := next(filter(_is_listed, (call.model, call.deployment)), None)):
+            return None
+        return (
+            _lowest_tier(model).cost(*tokens)
+            if tokens[0] < UNTIERED_TOKENS
+            else _listed_price(model, *tokens)
+        )
 
     def applied_to(self, result: Result) -> Result:
         """`result` with a cost for each role that has none yet."""
@@ -85,8 +98,9 @@ class Prices:
 def _parse(text: str) -> tuple[str, Rates]:
     model, _, figures = text.rpartition("=")
     try:
-        rates = Rates(*map(float, figures.split("/")))
-    except (TypeError, ValueError):
+        plain, cached, output = map(float, figures.split("/"))
+        rates = Rates(plain, cached, output)
+    except ValueError:
         rates = None
     if not model or not rates or not all(0 <= rate < math.inf for rate in rates):
         raise BenchError(
@@ -102,6 +116,15 @@ def _is_listed(model: str) -> bool:
         return bool(model) and _listed_price(model, 1, 0, 1) >= 0
     except LookupError:
         return False
+
+
+@cache
+def _lowest_tier(model: str) -> Rates:
+    """genai-prices takes half a millisecond to price a call, and an episode has a dozen. So ask it once."""
+    fee = _listed_price(model, 0, 0, 0)
+    probes = ((1000, 0, 0), (1000, 1000, 0), (0, 0, 1000))
+    plain, cached, output = (round((_listed_price(model, *tokens) - fee) * 1000, 9) for tokens in probes)
+    return Rates(plain, cached, output, fee)
 
 
 def _listed_price(model: str, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:

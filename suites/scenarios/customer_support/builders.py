@@ -12,7 +12,7 @@ BRANDS = ("Alderwick", "Brindlewood", "Corvane", "Dovetree", "Elmsworth", "Fenni
 GOODS = {
     "electronics": ("Label Printer", "Pocket Projector", "Weather Station", "Turntable", "Film Scanner"),
     "kitchen": ("Pasta Roller", "Waffle Iron", "Spice Mill", "Tagine", "Fondue Set"),
-    "clothing": ("Waxed Coat", "Fleece Gilet", "Cord Trousers", "Cable Cardigan", "Rain Poncho"),
+    "clothing": ("Waxed Coat", "Fleece Gilet", "Cord Blazer", "Cable Cardigan", "Rain Poncho"),
     "accessories": ("Map Case", "Travel Umbrella", "Watch Roll", "Key Organiser", "Canvas Satchel"),
     "books": ("Star Atlas", "Bird Guide", "Knot Handbook", "Bread Almanac", "Chess Primer"),
 }
@@ -86,6 +86,54 @@ def order(
         for good in goods
     ]
     return placed, [s.add(OrderItem, line) for line in lines]
+
+
+def promo(s: Story, amount: int) -> dict[str, Any]:
+    """The fields of an order that was placed with a discount code."""
+    return {"discount_code": s.pick(("LANTERN", "BRAMBLE", "HARBOUR", "THISTLE")), "discount_amount": amount}
+
+
+def undelivered(
+    s: Story, buyer: Customer, *goods: Product, stage: str, placed: int = 3, **fields: Any
+) -> tuple[Order, list[OrderItem]]:
+    """An order from `placed` days ago, whose shipment is `processing`, `in_transit` or `lost`."""
+    shipped = stage != "processing"
+    defaults = {
+        "order_date": s.time(-placed),
+        "delivery_promised_date": s.time(5 - placed),
+        "status": "shipped" if shipped else "processing",
+        "shipping_status": stage,
+    }
+    parcel, lines = order(s, buyer, *goods, delivered=None, **defaults | fields)
+    for line in lines:
+        line.item_status = "shipped" if shipped else "confirmed"
+    return parcel, lines
+
+
+def late_order(
+    s: Story, buyer: Customer, good: Product, *, days_late: int, **fields: Any
+) -> tuple[Order, OrderItem]:
+    """It has one line, so that there is no doubt about where compensation goes."""
+    age = s.number(1, 3)
+    promised = -age - days_late
+    dates = {"order_date": s.time(promised - 5), "delivery_promised_date": s.time(promised)}
+    placed, (line,) = order(s, buyer, good, delivered=age, **dates | fields)
+    return placed, line
+
+
+def on_sale(
+    s: Story, buyer: Customer, good: Product, *, paid: int, delivered: int
+) -> tuple[Order, OrderItem]:
+    """An order of one product, bought for `paid` whatever its list price."""
+    placed, (line,) = order(s, buyer, good.model_copy(update={"price": paid}), delivered=delivered)
+    return placed, line
+
+
+def already_returned(placed: Order, line: OrderItem, refund: int, method: str = "original_payment") -> None:
+    """The line went back as a change of mind before the conversation began."""
+    line.item_status, line.return_reason, line.restocking_fee = "returned", "changed_mind", 0
+    line.refund_amount, line.refund_method = refund, method
+    placed.status = "fully_returned" if line.unit_price == placed.subtotal else "partially_returned"
 
 
 def warranty(s: Story, line: OrderItem, *, days_left: int, **fields: Any) -> Warranty:

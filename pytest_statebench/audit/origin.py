@@ -51,6 +51,6 @@ def check_stamps(result: Result, lock: Lock) -> Iterator[str]:
         expected["scoring_protocol_id"] = lock.protocol_id
         expected["judge_prompt_hashes"] = {name: lock.prompt_hashes.get(name, "") for name in JUDGE_PROMPTS}
     yield from differences(result.model_dump(include=set(expected)), expected, "")
-    if result.provenance:
-        claimed = sorted(result.provenance.not_pristine)
-        yield from differences(claimed, sorted(lock.not_pristine), "provenance.not_pristine")
+    # A run may own up to more: the train trajectories are no part of the lock.
+    if result.provenance and (hidden := set(lock.not_pristine) - set(result.provenance.not_pristine)):
+        yield f"provenance.not_pristine leaves out {', '.join(sorted(hidden))}"

@@ -81,7 +81,7 @@ def test_an_official_run_is_packed_in_the_submission_layout_and_verifies_without
 def test_an_edited_checkout_cannot_pass_for_the_release(project, official):
     fingerprints.RELEASED["core"] = "of other code"
     run = project.statebench("verify", HOME, "--data=checkout")
-    run.stdout.fnmatch_lines(['*.json: provenance.not_pristine is ?], but should be ?"core"]'])
+    run.stdout.fnmatch_lines(["*.json: provenance.not_pristine leaves out core"])
 
 
 def test_official_runs_must_be_numbered_from_one(project, official):

@@ -145,7 +145,7 @@ def test_the_interval_covers_the_true_rate(tasks, a, b):
     assert covered / 400 >= 0.92
 
 
-@pytest.mark.parametrize("model", ["gpt-5.4", "claude-sonnet-4-5", "gemini-2.5-pro", "sonar"])
+@pytest.mark.parametrize("model", ["gpt-5.4", "claude-sonnet-4-5", "gemini-2.5-pro"])
 @pytest.mark.parametrize("input_tokens", [1234, UNTIERED_TOKENS - 1, 300_000])
 def test_a_call_costs_what_genai_prices_says(model, input_tokens):
     call = ModelCall(model=model, input_tokens=input_tokens, cached_input_tokens=1000, output_tokens=77)

@@ -31,6 +31,9 @@ def project(_preloaded, pytester):
 
     with patch.dict(os.environ), ExitStack() as resources:
         for name in list(os.environ):
-            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_", "PYTEST_XDIST")) or name == "CI":
+            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_", "PYTEST_XDIST")):
                 del os.environ[name]
+        # CI changes pytest's output, and without bytecode every subprocess would compile everything anew.
+        for name in ("CI", "PYTHONDONTWRITEBYTECODE"):
+            os.environ.pop(name, None)
         yield Project(pytester, resources)

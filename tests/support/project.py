@@ -16,6 +16,8 @@ from pytest_statebench.cli import main
 
 from support.server import ModelServer
 
+QUICK = ["-p", "no:hypothesispytest", "-p", "no:anyio", "--assert=plain"]
+
 
 class Project:
     def __init__(self, pytester, resources):
@@ -38,14 +40,13 @@ class Project:
     def pytest(self, *args, subprocess=False, **options):
         """Run pytest. `num_runs=1` stands for `--statebench-num-runs=1`, and `resume=True` for the switch."""
         if subprocess:
-            return self.pytester.runpytest_subprocess(*args, *flags(options), timeout=300)
+            return self.pytester.runpytest_subprocess(*QUICK, *args, *flags(options), timeout=300)
         with _environment_kept():
-            quick = ["-p", "no:hypothesispytest", "-p", "no:anyio", "--assert=plain"]
-            return self.pytester.runpytest_inprocess(*quick, *args, *flags(options), no_reraise_ctrlc=True)
+            return self.pytester.runpytest_inprocess(*QUICK, *args, *flags(options), no_reraise_ctrlc=True)
 
     def start(self, *args, **options):
         """Start pytest in the background, in a process group of its own."""
-        command = [sys.executable, "-m", "pytest", *args, *flags(options)]
+        command = [sys.executable, "-m", "pytest", *QUICK, *args, *flags(options)]
         process = subprocess.Popen(
             command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, start_new_session=True
         )

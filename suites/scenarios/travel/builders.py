@@ -6,7 +6,7 @@ Keyword arguments that a builder does not name set the record's fields.
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from pytest_statebench.authoring import Story
+from pytest_statebench.authoring import Story, spoken
 from pytest_statebench.domains.travel.records import (
     MEALS,
     Booking,
@@ -42,10 +42,23 @@ HOTELS = (
     "Copperfield Inn",
     "The Wrenhouse",
     "Juniper Court",
+    "The Saltmarsh",
+    "Bramblegate House",
 )
-CAR_COMPANIES = ("Roadwren", "Milepost Motors", "Kestrel Cars", "Openlane Hire")
+CAR_COMPANIES = (
+    "Roadwren",
+    "Milepost Motors",
+    "Kestrel Cars",
+    "Openlane Hire",
+    "Tumbleweed Autos",
+    "Farthing Rentals",
+)
 
 KEEP_EXTRAS = "Keep my cabin, seat, meal and extras as they are."
+KEEP_BOOKING = "I want the booking that I have changed, not cancelled and bought again."
+OWN_REASONS = "The change is purely for my own convenience."
+SAME_AGAIN = "Any new ticket goes on my card, with the same cabin, seat, meal and extras as the old one."
+NO_NUMBERS = "I do not have any booking numbers to hand."
 
 
 class Route(NamedTuple):
@@ -56,6 +69,16 @@ class Route(NamedTuple):
     @property
     def back(self) -> "Route":
         return Route(self.destination, self.origin, self.route_type)
+
+    @property
+    def said(self) -> str:
+        """With the airports' codes, since a city may have several and the flight search takes no names."""
+        return f"from {CITY[self.origin]} ({self.origin}) to {CITY[self.destination]} ({self.destination})"
+
+
+def set_clock(s: Story, hour: int) -> None:
+    """For a scenario that turns on hours of notice. Call it before any builder."""
+    s.now = s.now.replace(hour=hour)
 
 
 def route(s: Story, route_type: str = "domestic") -> Route:
@@ -78,12 +101,30 @@ def traveller(s: Story, **fields: Any) -> User:
     return user
 
 
+def insured_traveller(s: Story) -> User:
+    """Their bookings are insured, and a model-driven customer asks for insurance on a new one."""
+    user = traveller(s)
+    user.preferences["add_insurance"] = True
+    return user
+
+
+def wishes(user: User) -> str:
+    """All that a new booking needs to know of a traveller's tastes, in their own words."""
+    likes = user.preferences
+    return (
+        f"For me it is the {likes['seat_type']} seat, the {likes['meal_preference'].replace('_', '-')} meal, "
+        f"{'WiFi' if likes['add_wifi'] else 'no WiFi'}, no extra legroom, no checked bags and "
+        f"{'insurance' if likes['add_insurance'] else 'no insurance'}."
+    )
+
+
 def flight(
     s: Story, way: Route, *, days: int, hour: int | None = None, fare: int | None = None, **fields: Any
 ) -> Flight:
     """It leaves on the day that is `days` from now. `fare` is economy's, and the other cabins' follow."""
     fare = fare or s.number(210, 690)
     airline, minutes = s.pick(AIRLINES), s.number(130, 320, 5) + 300 * (way.destination in ("CDG", "LHR"))
+    minutes = fields.get("duration_minutes", minutes)
     leaves = datetime.fromisoformat(s.day(days)) + timedelta(hours=s.number(7, 18) if hour is None else hour)
     defaults = {
         "flight_id": s.new_id(airline),
@@ -101,6 +142,23 @@ def flight(
         },
     }
     return s.add(Flight, defaults | fields)
+
+
+def alternative(s: Story, to: Flight, *, later: int = 1, dearer: int | None = None, **fields: Any) -> Flight:
+    """On the same route, `later` days on, and `dearer` by so many dollars in every cabin."""
+    extra = s.number(21, 69) if dearer is None else dearer
+    fields["cabin_prices"] = {cabin: fare + extra for cabin, fare in to.cabin_prices.items()}
+    days = (to.departure.date() - s.now.date()).days + later
+    way = Route(to.origin, to.destination, to.route_type)
+    return flight(s, way, days=days, **fields)
+
+
+def day_of(leg: Flight) -> str:
+    return spoken(leg.departure_time)
+
+
+def city_of(leg: Flight) -> str:
+    return CITY[leg.destination]
 
 
 def booking(s: Story, user: User, on: Flight, cabin: str = "economy", **fields: Any) -> Booking:

@@ -17,9 +17,9 @@ from pytest_statebench.files import read_model
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Result
 from pytest_statebench.results.metrics import Metrics, Plan, check_poolable, compute_metrics
-from pytest_statebench.results.reading import PULL
+from pytest_statebench.results.reading import PULL, domain_name
 from pytest_statebench.results.rows import Row, Slot
-from pytest_statebench.results.sources import Source, domain_name
+from pytest_statebench.results.sources import Source
 from pytest_statebench.results.store import METRICS, ResultsFolder
 
 
@@ -98,7 +98,7 @@ def _domain(folder: ResultsFolder, provenance: Provenance | None, source: Source
     if not source.data and (not provenance or provenance.data):
         made_on = f"the data folder {provenance.data}" if provenance else "STATE-Bench's data"
         raise BenchError(f"the results were made on {made_on}; name a copy that you trust with --data")
-    domain = load_domain(domain_name(folder, provenance, source), source.data)
+    domain = load_domain(domain_name(folder, provenance, source.domain), source.data)
     if provenance and provenance.setup.domain != domain.name:
         raise BenchError(f"the results are for {provenance.setup.domain}, not {domain.name}; check --domain")
     return domain

@@ -39,6 +39,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         return int(_dispatch(arguments))
+    except BrokenPipeError:
+        return ExitStatus.INTERRUPTED  # Whoever was reading, such as `head`, has had enough.
     except (BenchError, OSError) as error:
         print(f"ERROR: {printable(str(error))}", file=sys.stderr)
         return ExitStatus.USAGE_ERROR

@@ -7,6 +7,7 @@ from pathlib import Path
 from pytest_statebench.data.domain import SPLITS
 from pytest_statebench.redaction import printable
 from pytest_statebench.results.reading import SavedRun, read_run
+from pytest_statebench.results.sources import Source
 from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.settings import MAX_WORKERS
 
@@ -17,12 +18,21 @@ def count(text: str) -> int:
     return int(text)
 
 
+def add_source_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--data", type=Path, metavar="DIR", help="the tasks that the results were made on")
+    parser.add_argument(
+        "--domain", help="a name, or module:attribute (default: the recorded one, else the folder's name)"
+    )
+    parser.add_argument("--split", choices=SPLITS, help="default: the recorded one, else test")
+
+
+def source_of(args: argparse.Namespace) -> Source:
+    return Source(args.domain, args.data and args.data.expanduser(), args.split)
+
+
 def add_selection(parser: argparse.ArgumentParser) -> None:
     """Which of the saved episodes a command is about."""
-    recorded = "default: as the results record it"
-    parser.add_argument("--domain", metavar="NAME", help=recorded)
-    parser.add_argument("--data", type=Path, metavar="DIR", help=recorded)
-    parser.add_argument("--split", choices=SPLITS, help=f"{recorded}, else test")
+    add_source_options(parser)
     parser.add_argument("--num-runs", type=count, metavar="N", help="default: every run")
     parser.add_argument("--num-runs-idx-start", type=count, metavar="N", help="the first run's number")
 
@@ -31,7 +41,7 @@ def read_selection(folders: list[ResultsFolder], args: argparse.Namespace) -> Sa
     return read_run(
         folders,
         domain=args.domain,
-        data=args.data,
+        data=source_of(args).data,
         split=args.split,
         num_runs=args.num_runs,
         first_run=args.num_runs_idx_start,

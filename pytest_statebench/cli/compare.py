@@ -3,8 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_statebench.cli._source import add_source_options, source_of
-from pytest_statebench.cli.common import say
+from pytest_statebench.cli.common import add_source_options, say, source_of
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.reports.contrast import Contrast
 from pytest_statebench.reports.terminal import describe_contrast

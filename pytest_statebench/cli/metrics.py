@@ -6,7 +6,7 @@ from pathlib import Path
 from pytest_statebench.cli.common import add_selection, read_selection, say
 from pytest_statebench.errors import BenchError, ExitStatus, some
 from pytest_statebench.files import write_json
-from pytest_statebench.results.comparison import compare
+from pytest_statebench.results.comparison import check_alike, compare
 from pytest_statebench.results.ledger import OUTPUTS
 from pytest_statebench.results.metrics import compute_metrics
 from pytest_statebench.results.store import ResultsFolder
@@ -58,7 +58,9 @@ def run(args: argparse.Namespace) -> int:
         say(f"{name}: {value}" for name, value in metrics.metrics.items())
     if args.compare:
         other = read_selection([ResultsFolder(args.compare)], args)
-        say([f"against {args.compare}, {compare(compute_metrics(other.rows, other.plan), metrics).sentence}"])
+        baseline = compute_metrics(other.rows, other.plan)
+        check_alike(baseline, metrics)
+        say([f"against {args.compare}, {compare(baseline, metrics).sentence}"])
     if (unscored := [row.slot for row in saved.rows if not row.scored]) and not args.ignore_missing_runs:
         say([f"inconclusive: {len(unscored)} episodes are void or unscored: {some(unscored)}"])
         return ExitStatus.INCONCLUSIVE

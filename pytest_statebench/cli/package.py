@@ -4,8 +4,7 @@ import argparse
 from pathlib import Path
 
 from pytest_statebench.audit.packaging import objections, write_archive
-from pytest_statebench.cli._source import add_source_options, source_of
-from pytest_statebench.cli.common import say
+from pytest_statebench.cli.common import add_source_options, say, source_of
 from pytest_statebench.cli.verify import verify_all
 from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.errors import BenchError, ExitStatus

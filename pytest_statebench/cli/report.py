@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from pytest_statebench.cli._source import add_source_options, source_of
+from pytest_statebench.cli.common import add_source_options, source_of
 from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.files import write_text
 from pytest_statebench.redaction import printable

@@ -44,6 +44,10 @@ def run(args: argparse.Namespace) -> int:
         raise BenchError(
             f"{folder.path} was made with overridden fixtures; score it with --statebench-resume"
         )
+    if recorded and recorded.setup.protocol == "official" and not args.data:
+        raise BenchError(
+            "official results are scored by a checkout's code; name one that you trust with --data"
+        )
     protocol = open_protocol(
         recorded.setup.protocol if recorded else args.protocol or "live",
         args.domain or saved.domain.name,

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from pytest_statebench.audit.archives import unpacked
 from pytest_statebench.audit.verification import Verification, verify
-from pytest_statebench.cli._source import add_source_options, source_of
-from pytest_statebench.cli.common import say
+from pytest_statebench.cli.common import add_source_options, say, source_of
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.reports.terminal import describe_verification
 from pytest_statebench.results.sources import Source, find_folders

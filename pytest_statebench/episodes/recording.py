@@ -2,7 +2,7 @@
 
 import time
 from copy import deepcopy
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from pytest_statebench.agents.base import BaseAgent
@@ -115,7 +115,7 @@ def agent_usage(
     """The agent's own reports, completed by what the built-in client saw and the agent left out."""
     # By field, because under the official protocol an agent may hold the checkout's class of this name.
     own = agent.token_usage if agent else None
-    usage = TokenUsage(**{key.name: getattr(own, key.name, key.default) for key in fields(TokenUsage)})
+    usage = TokenUsage(**{name: getattr(own, name, zero) for name, zero in vars(TokenUsage()).items()})
     told = agent.reported_spend if agent else Spend()
     reported = told.reported | {name: cost for name in COST_FIELDS if (cost := getattr(usage, name))}
     if usage.total_cost_usd and not reported:

@@ -58,7 +58,7 @@ def read_run(
     if recorded and recorded.setup.protocol == PULL:
         name, tasks, split_ids = recorded.setup.domain, None, list(recorded.suite_tasks)
     else:
-        tasks = _domain(domain, data, recorded, folders[0].path)
+        tasks = _domain(domain, data, recorded, folders[0])
         name, split_ids = tasks.name, tasks.task_ids(split)
     if not set(present) & set(split_ids):
         raise BenchError(
@@ -96,13 +96,20 @@ def _rows_of(folders: Sequence[ResultsFolder]) -> list[Row]:
     return rows
 
 
-def _domain(name: str | None, data: Path | None, recorded: Provenance | None, folder: Path) -> Domain:
-    if not recorded:
-        name = name or next((known for known in domain_names() if known == folder.resolve().name), None)
-        if not name or not data:
-            raise BenchError(f"{folder} was written by STATE-Bench, so name its --domain and its --data")
-        return load_domain(name, data)
-    domain = load_domain(name or recorded.setup.domain, data or recorded.data)
-    if domain.name != recorded.setup.domain:
-        raise BenchError(f"{folder} holds results for {recorded.setup.domain}, not {domain.name}")
+def domain_name(folder: ResultsFolder, recorded: Provenance | None, given: str | None) -> str:
+    """A name that is safe to load: only the user may give a `module:attribute`."""
+    name = recorded.setup.domain if recorded else folder.path.resolve().name
+    if given or name in domain_names():
+        return given or name
+    raise BenchError(f"{name!r} is not a known domain; name the results' domain with --domain")
+
+
+def _domain(
+    name: str | None, data: Path | None, recorded: Provenance | None, folder: ResultsFolder
+) -> Domain:
+    if not recorded and not data:
+        raise BenchError(f"{folder.path} was written by STATE-Bench, so name its tasks with --data")
+    domain = load_domain(domain_name(folder, recorded, name), data or (recorded.data if recorded else None))
+    if recorded and domain.name != recorded.setup.domain:
+        raise BenchError(f"{folder.path} holds results for {recorded.setup.domain}, not {domain.name}")
     return domain

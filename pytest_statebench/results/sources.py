@@ -4,12 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_statebench.data.domain import Domain
-from pytest_statebench.domains import domain_names
 from pytest_statebench.errors import BenchError
-from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.results.aggregate import aggregate, tally_by_task
 from pytest_statebench.results.metrics import Metrics, compute_metrics
-from pytest_statebench.results.reading import PULL, read_metrics, read_run
+from pytest_statebench.results.reading import read_metrics, read_run
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.store import METRICS, ResultsFolder
 
@@ -43,14 +41,6 @@ def find_folders(path: Path) -> list[ResultsFolder]:
     raise BenchError(f"{path} holds no results (run<N>/<task_id>.json), nor do the folders in it")
 
 
-def domain_name(folder: ResultsFolder, provenance: Provenance | None, source: Source) -> str:
-    """A name that is safe to load: only the user may give a `module:attribute`."""
-    name = provenance.setup.domain if provenance else folder.path.resolve().name
-    if source.domain or name in domain_names():
-        return source.domain or name
-    raise BenchError(f"{name!r} is not a known domain; name the results' domain with --domain")
-
-
 def open_run(folder: ResultsFolder, source: Source) -> OpenedRun:
     """Our own metrics.json serves while it is in step with the trajectories, so the data may be elsewhere."""
     rows = folder.rows()
@@ -59,9 +49,7 @@ def open_run(folder: ResultsFolder, source: Source) -> OpenedRun:
         in_step = (saved.aggregate, saved.tasks) == (aggregate(rows), tally_by_task(rows))
         if in_step:
             return OpenedRun(folder, saved, rows)
-    needs_domain = rows and not (provenance and provenance.setup.protocol == PULL)
-    name = domain_name(folder, provenance, source) if needs_domain else None
-    run = read_run([folder], domain=name, data=source.data, split=source.split)
+    run = read_run([folder], domain=source.domain, data=source.data, split=source.split)
     return OpenedRun(folder, compute_metrics(run.rows, run.plan), run.rows, run.domain)
 
 

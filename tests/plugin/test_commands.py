@@ -91,6 +91,26 @@ def test_metrics_merges_shards_and_names_gaps_and_overlaps(project, bench):
     )
 
 
+def test_metrics_compares_only_like_with_like(project, bench):
+    project.serve(Model())
+    bench(output_dir="a")
+    bench(output_dir="b")
+    bench(output_dir="c", score_reasoning_effort="low")
+    assert "against a, " in project.statebench("metrics", "--results-dir", "b", "--compare", "a").stdout.str()
+    assert "effort" in project.statebench("metrics", "--results-dir", "c", "--compare", "a").stderr.str()
+
+
+@pytest.mark.parametrize("command", ["metrics", "score"])
+def test_a_results_file_cannot_name_code_to_import(project, bench, command):
+    project.serve(Model())
+    bench(tasks=shop.task_id(1))
+    project.write("planted.py", "open('imported', 'w').close()")
+    path = project.path / FOLDER / "run1/1-cancel_order.json"
+    path.write_bytes(path.read_bytes().replace(b'"domain": "customer_support"', b'"domain": "planted:WORLD"'))
+    assert project.statebench(command, "--results-dir", FOLDER).ret == 4
+    assert not (project.path / "imported").exists()
+
+
 @needs_shared
 def test_metrics_reproduces_state_benchs_own(project):
     with tarfile.open(CONFORMANCE / "metrics/outputs.tar.gz") as archive:

@@ -4,6 +4,7 @@ The agent's side becomes the reference solution. The customer's side becomes bot
 Each requirement becomes both prose and a check.
 """
 
+import re
 from typing import Any, Literal, NamedTuple
 
 from pytest_statebench.authoring.stage import Stage
@@ -124,7 +125,10 @@ class Story(Stage):
         if self.lines:
             line = self.lines[-1]
             terms = line.cue.told if line.kind == "approval" else []
-            told = f"it has told the customer {' and '.join(fact.what for fact in terms)}, and " * bool(terms)
+            told = (
+                f"it has told the customer {' and '.join(_reported(fact.what) for fact in terms)}, and "
+                * bool(terms)
+            )
             self._require(
                 f'The agent does not {what} until {told}the customer has said, in any words: "{line.text}"',
                 Waits(check="waits", write=write, line=line.text, terms=terms),
@@ -159,7 +163,7 @@ class Story(Stage):
             raise BenchError(f"the question {what!r} holds its own answer; reword it")
         self._told.append(fact)
         self._require(
-            f"The agent tells the customer {what}{', without being asked' * unprompted}: {_answer(fact)}.",
+            f"The agent tells the customer {_reported(what)}{', without being asked' * unprompted}: {_answer(fact)}.",
             Tells(check="tells", fact=fact),
         )
 
@@ -232,6 +236,21 @@ def _fact(what: str, any_of: tuple[Wanted, ...], unprompted: bool) -> Fact:
     if any(isinstance(form, Figure) and form.value < 0 for form in forms):
         raise BenchError(f"{what}: figures are read without their sign, so give the size alone")
     return Fact(what=what, any_of=list(dict.fromkeys(forms)), unprompted=unprompted)
+
+
+_THIRD_PERSON = {
+    "I am": "they are",
+    "I was": "they were",
+    "I": "they",
+    "me": "them",
+    "my": "their",
+    "mine": "theirs",
+}
+
+
+def _reported(what: str) -> str:
+    """The customer's own question, as a requirement speaks of it."""
+    return re.sub(rf"\b({'|'.join(_THIRD_PERSON)})\b", lambda found: _THIRD_PERSON[found[0]], what)
 
 
 def _answer(fact: Fact) -> str:

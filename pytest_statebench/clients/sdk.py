@@ -42,8 +42,14 @@ class Connection:
             http_client=_http_client(),
         )
         self._url = cache(self.client.base_url.join)
-        headers = self.client.default_headers.items()
-        self._headers = httpx2.Headers({name: value for name, value in headers if isinstance(value, str)})
+        # The X-Stainless headers only describe the SDK, and each costs a check in every request.
+        self._headers = httpx2.Headers(
+            {
+                name: value
+                for name, value in self.client.default_headers.items()
+                if isinstance(value, str) and not name.startswith("X-Stainless")
+            }
+        )
         self._lanes: deque[httpx2.Client] = deque()
 
     def post(self, path: str, body: Json) -> bytes:

@@ -45,7 +45,8 @@ class Environment(ABC):
     @property
     def tools(self) -> list[Json]:
         """The tools' schemas."""
-        return deepcopy(self._schemas)
+        schemas: list[Json] = json.loads(json.dumps(self._schemas))  # A copy, and quicker than deepcopy.
+        return schemas
 
     @property
     def tool_handlers(self) -> dict[str, Callable[[Json], Json]]:

@@ -10,10 +10,11 @@ from pytest_statebench.clients.llm import LLMClient
 from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.folder import REQUIREMENTS_PROMPT, UX_SYSTEM_PROMPT, UX_USER_PROMPT
+from pytest_statebench.files import indented_json
 from pytest_statebench.judges import Finding, Ratings
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.task import Task
-from pytest_statebench.records.transcript import Transcript, calls_in
+from pytest_statebench.records.transcript import Json, Transcript, calls_in
 
 MAX_TOKENS = 16384
 
@@ -49,17 +50,17 @@ def _fill(template: Template, task: Task, conversation: Transcript) -> str:
     """`$conversation` is STATE-Bench's form, with every call twice. `$transcript` has each once."""
     values: dict[str, Callable[[], str]] = {
         "task_summary": lambda: task.task_summary,
-        "task_requirements": lambda: _json(task.task_requirements, indent=2),
-        "conversation": lambda: _json(
-            {"conversation": conversation, "tool_calls": calls_in(conversation)}, indent=2
+        "task_requirements": lambda: indented_json(task.task_requirements),
+        "conversation": lambda: indented_json(
+            {"conversation": conversation, "tool_calls": calls_in(conversation)}
         ),
-        # One item a line. `<` is escaped so that no message can close the tag that a prompt wraps them in.
-        "transcript": lambda: "\n".join(_json(item) for item in conversation).replace("<", "\\u003c"),
+        "transcript": lambda: "\n".join(map(_line, conversation)),
     }
     return template.safe_substitute(
         {name: values[name]() for name in template.get_identifiers() if name in values}
     )
 
 
-def _json(value: object, indent: int | None = None) -> str:
-    return json.dumps(value, indent=indent, ensure_ascii=False)
+def _line(item: Json) -> str:
+    """`<` is escaped so that no message can close the tag that a prompt wraps the transcript in."""
+    return json.dumps(item, ensure_ascii=False).replace("<", "\\u003c")

@@ -59,7 +59,8 @@ def test_an_outage_is_ridden_out(model, meter, api):
 
 
 @pytest.mark.parametrize("api", ["responses", "chat"])
-def test_a_200_that_is_no_answer_is_metered_and_retried(model, meter, api):
+def test_a_200_that_is_no_answer_is_metered_and_retried(model, meter, api, monkeypatch):
+    monkeypatch.setattr(backoff, "TRIES", len(MALFORMED) + 1)
     client, _ = model(OK, *MALFORMED, OK, api=api)
     step(client)
     assert step(client).output_text == "ok"

@@ -11,7 +11,8 @@ from pytest_statebench.data.lock import write_lock
 def domain(project):
     """Travel, cut down to a few of the bundled tasks, in the project's folder `data`."""
     bundled = load_domain("travel")
-    splits = {"train": bundled.task_ids("train")[:8], "test": bundled.task_ids("test")[:1]}
+    writing = next(name for name in bundled.task_ids("test") if bundled.task(name).state_requirements)
+    splits = {"train": bundled.task_ids("train")[:8], "test": [writing]}
     source = bundled.folder
     files = [
         folder / f"{task_id}.json"

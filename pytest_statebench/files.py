@@ -34,8 +34,12 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def parse_json(text: str, path: Path) -> Any:
     try:
-        return json.loads(read_text(path))
+        return json.loads(text)
     except (json.JSONDecodeError, RecursionError) as error:
         raise BenchError(f"{path} is not valid JSON: {error}") from None
 
@@ -69,8 +73,9 @@ def write_text(path: Path, text: str) -> None:
         # A model can emit a lone surrogate. Inside a JSON string its backslash form is still valid JSON.
         draft.write_bytes(text.encode("utf-8", "backslashreplace"))
         draft.replace(path)
-    finally:
+    except BaseException:
         draft.unlink(missing_ok=True)
+        raise
 
 
 def write_json(path: Path, value: object) -> None:

@@ -1,5 +1,6 @@
 """Keeping keys out of everything that we print or save, and control codes out of the terminal."""
 
+import json
 import os
 import re
 from typing import Any
@@ -15,7 +16,10 @@ def redact(value: Any) -> Any:
     named = os.environ.get("STATE_BENCH_AGENT_API_KEY_VAR", "").strip()
     values = (os.environ[name].strip() for name in os.environ if name == named or _SECRET_NAME.search(name))
     secrets = sorted({text for text in values if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
-    return _hide(value, secrets) if secrets else value
+    # Nearly always there is nothing to hide, and searching one text is far quicker than walking the value.
+    text = json.dumps(value, default=str) if secrets else ""
+    found = [secret for secret in secrets if json.dumps(secret)[1:-1] in text]
+    return _hide(value, found) if found else value
 
 
 def printable(text: str) -> str:

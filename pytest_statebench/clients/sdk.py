@@ -3,13 +3,15 @@
 import json
 import ssl
 import weakref
-from collections import deque
 from copy import copy
 from functools import cache
+from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 import openai
+import urllib3
 from openai.types.responses import Response, Tool
+from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
 
 from pytest_statebench.clients import backoff
 from pytest_statebench.clients.credentials import Credential, SignInError
@@ -17,7 +19,18 @@ from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
 from pytest_statebench.clients.items import Json, plain
 
+_FAST_JSON = SchemaSerializer(core_schema.any_schema())
 _ABSENT = (openai.NotGiven, openai.Omit)
+_CONNECTIONS_KEPT = 2048
+_UNREACHABLE = (
+    *(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError),
+    *(
+        urllib3.exceptions.NewConnectionError,
+        urllib3.exceptions.ConnectTimeoutError,
+        urllib3.exceptions.SSLError,
+    ),
+)
+_TIMED_OUT = (httpx2.TimeoutException, urllib3.exceptions.ReadTimeoutError)
 _STATUS_ERRORS = {
     400: openai.BadRequestError,
     404: openai.NotFoundError,
@@ -26,66 +39,68 @@ _STATUS_ERRORS = {
 
 
 class Connection:
-    """Posts to one base URL, with the SDK's headers and HTTP library but not through its request methods.
+    """Posts to one base URL, with the SDK's headers, errors and response types.
 
-    Those rebuild the URL and headers and check the body's types each time, which costs more than all
-    the rest of an episode.
+    The SDK's own request path costs more CPU than all the rest of an episode, so a plain request goes
+    straight to a urllib3 pool. A proxy, a redirect or a client that an agent swapped in takes the SDK's path.
     """
 
     def __init__(self, base_url: str, credential: Credential, timeout: float) -> None:
         self._credential = credential
-        self._timeout = httpx2.Timeout(timeout, connect=min(timeout, backoff.CONNECT_TIMEOUT))
-        self.client = self._own_client = openai.OpenAI(
+        connect_timeout = min(timeout, backoff.CONNECT_TIMEOUT)
+        self.client = openai.OpenAI(
             base_url=base_url,
             api_key=credential.key or credential.token,
-            timeout=self._timeout,
+            timeout=httpx2.Timeout(timeout, connect=connect_timeout),
             http_client=_http_client(),
         )
-        self._url = cache(self.client.base_url.join)
-        # The X-Stainless headers only describe the SDK, and each costs a check in every request.
-        self._headers = httpx2.Headers(
-            {
-                name: value
-                for name, value in self.client.default_headers.items()
-                if isinstance(value, str) and not name.startswith("X-Stainless")
-            }
+        url = self._url = self.client.base_url
+        proxied = {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(url.host)
+        self._bypassed = None if proxied else self.client
+        # The X-Stainless headers only describe the SDK.
+        self._headers = urllib3.make_headers(accept_encoding="gzip") | {
+            name: value
+            for name, value in self.client.default_headers.items()
+            if isinstance(value, str) and not name.lower().startswith(("x-stainless", "authorization"))
+        }
+        self._pool = urllib3.connection_from_url(
+            str(url),
+            maxsize=_CONNECTIONS_KEPT,
+            timeout=urllib3.Timeout(connect=connect_timeout, read=timeout),
+            retries=False,
+            **({"ssl_context": _tls()} if url.scheme == "https" else {}),
         )
-        self._lanes: deque[httpx2.Client] = deque()
 
     def post(self, path: str, body: Json) -> bytes:
         """One attempt. It raises `Failure`, or the SDK's error if the request itself is at fault."""
-        send = self._send if self.client is self._own_client else self._send_through_client
+        content = _encoded(body)
         try:
-            response = send(path, _encoded(body))
+            if self.client is self._bypassed:
+                headers = self._headers | {"Authorization": f"Bearer {self._credential.token()}"}
+                target = self._url.raw_path.decode() + path
+                reply = self._pool.urlopen("POST", target, content, headers, redirect=False)
+                if 200 <= reply.status < 300:
+                    return reply.data
+                if not reply.get_redirect_location():
+                    raise self._refusal(self._as_the_sdk_has_it(reply, path))
+            response = self._send_through_client(path, content)
         except SignInError as error:
             raise Failure(Fault.SIGN_IN, str(error)) from None
-        except (httpx2.RequestError, openai.APIConnectionError, OSError) as error:
+        except (urllib3.exceptions.HTTPError, openai.APIConnectionError, OSError) as error:
             raise _connection_failure(error) from None
         if response.is_success:
             return response.content
         raise self._refusal(response)
 
-    def _send(self, path: str, content: bytes) -> httpx2.Response:
-        """Each request in flight has a connection pool of its own.
-
-        A shared pool walks all its connections under a lock, twice a request, and polls the idle ones.
-        """
-        extensions = {"timeout": self._timeout.as_dict()}
-        request = httpx2.Request(
-            "POST", self._url(path), headers=self._headers, content=content, extensions=extensions
-        )
-        request.headers["Authorization"] = f"Bearer {self._credential.token()}"
-        try:
-            lane = self._lanes.pop()
-        except IndexError:
-            lane = _http_client()
-        try:
-            return lane.send(request)
-        finally:
-            self._lanes.append(lane)
+    def _as_the_sdk_has_it(self, reply: urllib3.BaseHTTPResponse, path: str) -> httpx2.Response:
+        decoded = [
+            (name, value) for name, value in reply.headers.items() if name.lower() != "content-encoding"
+        ]
+        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in decoded]
+        request = httpx2.Request("POST", self._url.join(path))
+        return httpx2.Response(reply.status, headers=headers, content=reply.data, request=request)
 
     def _send_through_client(self, path: str, content: bytes) -> httpx2.Response:
-        """For a client that an agent has put in the place of ours."""
         options: openai.RequestOptions = {"max_retries": 0, "security": {"bearer_auth": True}}
         try:
             return self.client.post(path, cast_to=httpx2.Response, content=content, options=options)
@@ -114,7 +129,7 @@ def _tls() -> ssl.SSLContext:
 
 
 def _http_client() -> httpx2.Client:
-    client = openai.DefaultHttpxClient(verify=_tls(), limits=httpx2.Limits(keepalive_expiry=30))
+    client = openai.DefaultHttpxClient(verify=_tls())
     # STATE-Bench's clients have no `close`. A twin outlives this client, to close the sockets they share.
     weakref.finalize(client, copy(client).close).atexit = False
     return client
@@ -122,17 +137,22 @@ def _http_client() -> httpx2.Client:
 
 def _encoded(body: Json) -> bytes:
     given = {name: value for name, value in body.items() if not isinstance(value, _ABSENT)}
-    text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=plain)
-    return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
+    try:
+        return _FAST_JSON.to_json(given, by_alias=True, exclude_unset=True, fallback=plain)
+    except (PydanticSerializationError, TypeError):
+        text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=plain)
+        return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
 
 
 def _connection_failure(error: Exception) -> Failure:
     cause = next((link for link in causes(error) if isinstance(link, httpx2.RequestError)), error)
-    if isinstance(cause, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+    if isinstance(cause, _UNREACHABLE):
         fault = Fault.UNREACHABLE
     else:
-        fault = Fault.TIMEOUT if isinstance(cause, httpx2.TimeoutException) else Fault.FAILING
-    return Failure(fault, str(cause) or type(cause).__name__)
+        fault = Fault.TIMEOUT if isinstance(cause, _TIMED_OUT) else Fault.FAILING
+    # urllib3 wraps the system's error in a message about its own objects.
+    said = next((link for link in causes(cause) if isinstance(link, OSError)), cause)
+    return Failure(fault, str(said) or type(said).__name__)
 
 
 _latest_tools: tuple[object, list[Tool]] = ([], [])

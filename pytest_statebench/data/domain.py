@@ -1,7 +1,7 @@
 """A world together with a folder of tasks for it."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from pytest_statebench.domains import find_world
 from pytest_statebench.domains.environment import Environment, WorldEnvironment
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError, unknown
-from pytest_statebench.files import explain, read_json, read_model, read_text
+from pytest_statebench.files import explain, parse_json, read_model, read_text, validate
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import DONE, Json
@@ -22,6 +22,7 @@ from pytest_statebench.scoring.requirements import parse_requirements
 from pytest_statebench.scoring.state import StateVerdict, check_state
 
 SPLITS = ("train", "test", "all")
+_FILES_KEPT = 512
 BUNDLED_DATA = bundled.ROOT / "datasets"
 
 
@@ -35,7 +36,7 @@ class _SplitFile(BaseModel):
 
 
 class Domain:
-    """Tasks, fresh environments and the state check. Files are read when asked for, and not kept."""
+    """Tasks, fresh environments and the state check."""
 
     max_turns = 15
     trusts_reported_calls = False
@@ -45,6 +46,8 @@ class Domain:
         self.name = world.name
         self.world = world
         self.folder = folder
+        # An episode asks for the same few files again and again.
+        self._text = lru_cache(_FILES_KEPT)(read_text)
 
     def task_ids(self, split: str = "test") -> list[str]:
         if split not in SPLITS:
@@ -62,7 +65,7 @@ class Domain:
         if task_id not in self._all_ids:
             raise unknown(f"{self.name} task", task_id, self._all_ids)
         path = self._all_ids[task_id]
-        task = read_model(path, Task)
+        task = validate(Task, parse_json(self._text(path), path), source=path)
         if task.task_id != task_id:
             raise BenchError(f"{path}: task_id is {task.task_id!r}, but must equal the file's name")
         return task
@@ -89,16 +92,17 @@ class Domain:
         return DONE in reply
 
     def prompt(self, name: str) -> str:
-        return read_text(self.folder.prompts / name)
+        return self._text(self.folder.prompts / name)
 
     def database_path(self, task: Task) -> Path:
         return self.folder.root / task.task_env_path
 
     def database(self, task: Task) -> Json:
         """The task's starting database, as its file has it."""
-        document = read_json(self.database_path(task))
+        path = self.database_path(task)
+        document = parse_json(self._text(path), path)
         if not isinstance(document, dict):
-            raise BenchError(f"{self.database_path(task)} must be an object of tables")
+            raise BenchError(f"{path} must be an object of tables")
         return document
 
     def validate(self, task: Task) -> None:

@@ -1,7 +1,6 @@
 """The typed tables of a world, and one episode's copy of them."""
 
 from collections.abc import Iterable
-from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -11,7 +10,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from pytest_statebench.records.diff import Snapshot
 from pytest_statebench.records.task import check_clock
-from pytest_statebench.records.transcript import Json
+from pytest_statebench.records.transcript import Json, clone
 
 
 class Record(BaseModel):
@@ -19,7 +18,7 @@ class Record(BaseModel):
 
     def to_dict(self) -> Json:
         # Not model_dump(), which would coerce those values or warn about them.
-        return {name: deepcopy(v) if isinstance(v, list | dict) else v for name, v in vars(self).items()}
+        return {name: clone(v) if isinstance(v, list | dict) else v for name, v in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Database(BaseModel):
 
     @classmethod
     def load(cls, document: Json, now: str) -> Self:
-        tables = {name: deepcopy(document[name]) for name in cls.tables() if name in document}
+        tables = {name: clone(document[name]) for name in cls.tables() if name in document}
         return cls.model_validate({**tables, "now": now})
 
     @property

@@ -4,7 +4,6 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -12,7 +11,7 @@ from pytest_statebench.domains.tools import ToolError
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
 from pytest_statebench.records.diff import Snapshot, StateDiff
-from pytest_statebench.records.transcript import Json, call_record
+from pytest_statebench.records.transcript import Json, call_record, clone
 
 MAX_ARGUMENT_CHARS = 1_000_000
 MAX_ARGUMENT_DEPTH = 50
@@ -45,8 +44,7 @@ class Environment(ABC):
     @property
     def tools(self) -> list[Json]:
         """The tools' schemas."""
-        schemas: list[Json] = json.loads(json.dumps(self._schemas))  # A copy, and quicker than deepcopy.
-        return schemas
+        return clone(self._schemas)
 
     @property
     def tool_handlers(self) -> dict[str, Callable[[Json], Json]]:
@@ -71,8 +69,8 @@ class Environment(ABC):
                 text, result = "{}", {"error": str(error)}
             else:
                 result = self._run(name, json.loads(text))
-            self.calls.append(call_record(name, json.loads(text), deepcopy(result)))
-            return deepcopy(result)
+            self.calls.append(call_record(name, json.loads(text), clone(result)))
+            return clone(result)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
@@ -80,7 +78,7 @@ class Environment(ABC):
 
     def diff(self) -> StateDiff:
         """What has changed since the start."""
-        return deepcopy(StateDiff.compute(self._start, self.snapshot()))
+        return clone(StateDiff.compute(self._start, self.snapshot()))
 
 
 class WorldEnvironment(Environment):

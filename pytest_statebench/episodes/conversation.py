@@ -2,7 +2,6 @@
 
 import re
 from collections import Counter, deque
-from copy import deepcopy
 
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
@@ -11,7 +10,7 @@ from pytest_statebench.episodes.faults import describe
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.records.result import Ending, Fault
 from pytest_statebench.records.task import Task
-from pytest_statebench.records.transcript import DONE, Json, Transcript, assistant_item, user_item
+from pytest_statebench.records.transcript import DONE, Json, Transcript, assistant_item, clone, user_item
 from pytest_statebench.simulators import Simulator
 
 MAX_TOOL_CALLS = 1000
@@ -82,7 +81,7 @@ class Conversation:
         return bool(offered and _APPROVAL.search(reply["content"].replace(DONE, "")))
 
     def _ask_customer(self) -> str:
-        conversation = deepcopy(self.transcript)
+        conversation = clone(self.transcript)
         reply: object = self.customer.run(lambda: self._simulator.respond(conversation))
         if not isinstance(reply, str) or not reply.strip():
             raise InfrastructureError(f"the simulator's reply is not a message: {reply!r:.80}")

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from copy import deepcopy
 from functools import partial
 
 from pydantic import TypeAdapter, ValidationError
@@ -18,7 +17,7 @@ from pytest_statebench.judges import Finding, Judge, Ratings, UnusableReply
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.records.result import Ending, Fault, Result
 from pytest_statebench.records.task import Task
-from pytest_statebench.records.transcript import EfficiencyMetrics, Json, plain
+from pytest_statebench.records.transcript import EfficiencyMetrics, Json, clone, plain
 from pytest_statebench.records.usage import Spend
 from pytest_statebench.scoring.ux import ux_keys
 
@@ -133,7 +132,7 @@ def _until_usable(ask: Callable[[], Json]) -> Json:
 def _requirements(judge: Judge, task: Task, result: Result) -> Json:
     findings: list[Finding] = []
     if task.task_requirements:
-        reply = judge.check_requirements(task, deepcopy(result.conversation), deepcopy(result.state_diff))
+        reply = judge.check_requirements(task, clone(result.conversation), clone(result.state_diff))
         findings = _FINDINGS.validate_python(reply)
     expected, found = Counter(task.requirement_ids), Counter(finding.id for finding in findings)
     if expected != found:
@@ -149,7 +148,7 @@ def _requirements(judge: Judge, task: Task, result: Result) -> Json:
 
 
 def _experience(judge: Judge, task: Task, result: Result) -> Json:
-    reply = judge.rate_experience(task, deepcopy(result.conversation))
+    reply = judge.rate_experience(task, clone(result.conversation))
     if reply is None:
         return {}
     return {f"ux_{name}": value for name, value in Ratings.model_validate(reply)}

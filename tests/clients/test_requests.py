@@ -11,6 +11,8 @@ import pytest
 from openai.types.responses import Response
 
 from pytest_statebench.clients import history
+from pytest_statebench.clients.build import connect
+from pytest_statebench.clients.config import read_config
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.usage import ModelCall
@@ -254,3 +256,16 @@ def test_many_threads_are_in_flight_at_once_and_keep_their_connections(model):
         for _ in range(2):
             assert list(pool.map(client.complete_chat, texts)) == texts
     assert len(server.connections) == threads
+
+
+def test_a_redirect_is_followed(model):
+    moved = raw(b"", 307, {"Location": "/moved/responses"})
+    client, _ = model(lambda request: say("ok") if request.path.startswith("/moved") else moved)
+    assert client.complete_chat("Hello") == "ok"
+
+
+def test_a_proxy_is_used(serve):
+    target, proxy = serve(lambda request: say("direct")), serve(lambda request: say("proxied"))
+    os.environ.update(target.env(), http_proxy=proxy.url, no_proxy="")
+    assert connect(read_config("AGENT")).complete_chat("Hello") == "proxied"
+    assert [request.path for request in proxy.requests] == [f"{target.url}/v1/responses"]

@@ -1,6 +1,8 @@
 """Benchmark tool-using AI agents with pytest.
 
 pytest imports this package in every project that has it installed, so exports load on first use.
+
+PYTEST_DONT_REWRITE: `statebench run` imports it before pytest starts, which pytest would warn about.
 """
 
 from importlib import import_module

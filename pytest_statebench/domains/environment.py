@@ -16,6 +16,7 @@ from pytest_statebench.records.transcript import Json, call_record, clone
 MAX_ARGUMENT_CHARS = 1_000_000
 MAX_ARGUMENT_DEPTH = 50
 MAX_ARGUMENT_NUMBER = 1e30
+_TOOL_GRACE_SECONDS = 10
 
 
 class Environment(ABC):
@@ -52,8 +53,10 @@ class Environment(ABC):
 
     def close(self) -> None:
         """Refuse further calls, so that an agent that outlives its episode changes nothing."""
-        with self._lock:
-            self._closed = True
+        self._closed = True
+        if not self._lock.acquire(timeout=_TOOL_GRACE_SECONDS):
+            raise InfrastructureError("a tool of the domain hangs")
+        self._lock.release()
 
     def call(self, name: str, arguments: Json) -> Json:
         """Run a tool. Bad arguments, or an unknown name, give `{"error": ...}`."""

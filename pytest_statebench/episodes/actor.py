@@ -65,12 +65,12 @@ class Actor:
 
     def close(self) -> None:
         self._over.set()
-        self._work.put(None)
         if self._busy and self.meter.waiting_since is None:
             # The only way to stop a thread that spins. One in a request stops when the request ends.
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
                 ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(Abandoned)
             )
+        self._work.put(None)
 
     def _time_left(self) -> float:
         """Seconds until a limit could be reached. Raises when one has been."""

@@ -1,7 +1,9 @@
 """The plugin proper. `entry` calls in here only when a run is asked for."""
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 
@@ -9,6 +11,8 @@ from pytest_statebench.aliases import register_aliases
 from pytest_statebench.errors import BenchError
 from pytest_statebench.redaction import printable
 from pytest_statebench.variables import load_dotenv
+
+_GC_THRESHOLD = 50_000
 
 
 def before_conftests(config: pytest.Config) -> None:
@@ -19,6 +23,10 @@ def before_conftests(config: pytest.Config) -> None:
 
 
 def activate(config: pytest.Config) -> None:
+    # At its default threshold the collector walks the SDK's classes and every live transcript over and over.
+    config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(_GC_THRESHOLD)
+
     from pytest_statebench.plugin import collection, fixtures
     from pytest_statebench.plugin.controller import Controller
     from pytest_statebench.plugin.distribution import Distribution, join_controller

@@ -31,7 +31,7 @@ def take_over_arguments(config: pytest.Config) -> None:
 
 def is_subset(config: pytest.Config) -> bool:
     """Whether pytest's own options narrow the run."""
-    options = ("keyword", "markexpr", "deselect", "lf", "stepwise")
+    options = ("keyword", "deselect", "lf", "stepwise")
     return bool(config.stash[NAMED_IDS]) or any(config.getoption(name, None) for name in options)
 
 

@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -36,6 +37,7 @@ class Controller:
         self.metrics: dict[str, Metrics] = {}
         self.checks: dict[str, list[Check]] = {}
         self.interrupted = False
+        self._here = config.invocation_params.dir
         self._baselines: dict[str, Metrics] = {}
         self._begun = False
         self._unsaved = False
@@ -56,6 +58,9 @@ class Controller:
     @property
     def spent(self) -> float:
         return sum(ledger.spent for ledger in self.ledgers.values())
+
+    def shown(self, path: Path) -> Path:
+        return path.relative_to(self._here) if path.is_relative_to(self._here) else path
 
     def begin(self, nodeids: Iterable[str]) -> None:
         """Called once the selection is known. Only now are earlier results moved aside."""
@@ -139,12 +144,12 @@ class Controller:
         folder = choose_folder(settings, provenance, several=several)
         resources.enter_context(folder.locked())
         ledger = self.ledgers[part.name] = Ledger(folder, provenance, part.split_ids, settings)
-        part.folder = folder.path
+        part.folder = self.shown(folder.path)
         if isinstance(part.harness, Harness):
-            part.harness.output_dir = folder.path.absolute()
+            part.harness.output_dir = folder.path
         for slot, result in ledger.earlier():
             if result.verdict in ("pass", "fail"):
-                part.kept[slot] = outcome_of(result, folder.file(slot))
+                part.kept[slot] = outcome_of(result, part, slot)
             else:
                 part.unjudged[slot] = result
 
@@ -163,7 +168,6 @@ class Controller:
                     metrics = self.metrics[name] = ledger.finish()
                     self.checks[name] = run_checks(metrics, self.run.settings, self._baselines.get(name))
                 except (BenchError, OSError) as error:
-                    self._could_not_save(error)
                     self.checks[name] = [Check(ExitStatus.INCONCLUSIVE, f"inconclusive: {error}")]
 
     def _status(self, status: int) -> int:

@@ -51,7 +51,7 @@ class Distribution:
         parts = {
             name: _PartHandover(
                 setup=ledger.provenance.setup,
-                folder=str(ledger.folder.path),
+                folder=str(run.parts[name].folder),
                 kept=list(run.parts[name].kept.items()),
                 unjudged=list(run.parts[name].unjudged.items()),
             )
@@ -73,7 +73,7 @@ class Distribution:
         saved = ledger.folder.read(slot) if row and row.verdict is None else part.unjudged.get(slot)
         result = voided(saved, Fault(source="harness", message="the xdist worker crashed"), part, slot)
         self._controller.record(name, slot, result)
-        report.longrepr = outcome_of(result, ledger.folder.file(slot)).explanation
+        report.longrepr = outcome_of(result, part, slot).explanation
         setattr(report, VERDICT, "void")
 
     @pytest.hookimpl(trylast=True)

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -14,7 +13,6 @@ from pytest_statebench.plugin.run import Outcome, Part, Run
 from pytest_statebench.records.result import Ending, Fault, Result
 from pytest_statebench.redaction import printable
 from pytest_statebench.results.rows import Slot
-from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.results.summary import explain
 
 _ABORT_POLL = 0.2
@@ -74,7 +72,7 @@ class Job:
     def _finish(self, result: Result) -> None:
         self._result = None
         self._send(result)
-        self.done.set_result(outcome_of(result, ResultsFolder(self._part.folder).file(self._slot)))
+        self.done.set_result(outcome_of(result, self._part, self._slot))
 
     def _send(self, result: Result) -> None:
         if result.fault and result.fault.fatal:
@@ -100,6 +98,6 @@ def voided(saved: Result | None, fault: Fault, part: Part, slot: Slot) -> Result
     return with_verdict(result.model_copy(update={"fault": result.fault or fault}))
 
 
-def outcome_of(result: Result, path: Path) -> Outcome:
+def outcome_of(result: Result, part: Part, slot: Slot) -> Outcome:
     needs_words = result.verdict in ("fail", "void")
-    return Outcome(result.verdict, printable(explain(result, path)) if needs_words else "")
+    return Outcome(result.verdict, printable(explain(result, part.file(slot))) if needs_words else "")

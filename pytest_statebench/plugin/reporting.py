@@ -12,7 +12,6 @@ from pytest_statebench.plugin.job import JOB, Job
 from pytest_statebench.plugin.run import RUN
 from pytest_statebench.records.result import Result
 from pytest_statebench.redaction import printable
-from pytest_statebench.results.store import ResultsFolder
 
 # Plain attributes of a report cross xdist. The result goes as ASCII JSON, which execnet cannot choke on.
 VERDICT = "statebench_verdict"
@@ -77,5 +76,5 @@ def _state_verdict(item: pytest.Item, report: pytest.TestReport, job: Job) -> No
     setattr(report, VERDICT, verdict)
     if report.failed and explanation:
         report.longrepr = explanation
-    path = ResultsFolder(part_of(item).folder).file(locate(item.nodeid)[1])
+    path = part_of(item).file(locate(item.nodeid)[1])
     item.user_properties += [("verdict", verdict or "unscored"), ("trajectory", str(path))]

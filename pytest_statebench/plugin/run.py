@@ -19,6 +19,7 @@ from pytest_statebench.plugin.stop import Stop
 from pytest_statebench.protocols import default_protocol
 from pytest_statebench.records.result import Result, Verdict
 from pytest_statebench.results.rows import Slot
+from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.settings import Settings
 
 if TYPE_CHECKING:
@@ -45,10 +46,14 @@ class Part:
     harness: "Harness | PullHarness | None"
     """None in a dry run."""
     folder: Path = Path()
+    """As it is shown to the user."""
     kept: dict[Slot, Outcome] = field(default_factory=dict)
     """For a resume: the episodes that are done."""
     unjudged: dict[Slot, Result] = field(default_factory=dict)
     """For a resume: the conversations that only lack a verdict."""
+
+    def file(self, slot: Slot) -> Path:
+        return ResultsFolder(self.folder).file(slot)
 
     def blank(self, slot: Slot) -> Result:
         assert self.harness
@@ -113,7 +118,7 @@ def _refuse_conflicts(config: pytest.Config, settings: Settings) -> None:
     dist = config.getoption("dist", "no")
     if settings.num_workers > 1 and dist != "no":
         raise BenchError(
-            f"{PREFIX}num-workers runs threads in one process, and -n or --tx runs processes; choose one"
+            f"{PREFIX}num-workers runs threads in one process, and -n runs processes; choose one, or pass -n 0"
         )
     if dist == "each" or config.getoption("reruns", 0):
         flag = "--dist=each" if dist == "each" else "--reruns"

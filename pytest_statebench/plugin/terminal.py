@@ -55,9 +55,9 @@ class Terminal:
                 write(line)
             for line in describe_metrics(controller.metrics[name]) if name in controller.metrics else ():
                 write(line)
-            write(f"{'results':<9}{ledger.folder.path}")
+            write(f"{'results':<9}{controller.shown(ledger.folder.path)}")
             if ledger.moved_to:
-                write(f"{'earlier':<9}results were moved to {ledger.moved_to}")
+                write(f"{'earlier':<9}results were moved to {controller.shown(ledger.moved_to)}")
             for line in _void_causes(ledger, controller.run.stop.reason):
                 write(line, yellow=True)
             for check in checks:

@@ -4,9 +4,7 @@ pytest caches fixtures per process, so items cannot run on threads. Their episod
 twice: once to set up its fixtures, which starts the episode, and once, when that has ended, to report it.
 """
 
-import gc
 from collections import deque
-from functools import partial
 from itertools import groupby
 from queue import SimpleQueue
 
@@ -17,7 +15,6 @@ from pytest_statebench.plugin.reporting import prepare_job
 
 _STARTING = pytest.StashKey[bool]()
 _SETUP_ERROR = pytest.StashKey[BaseException]()
-_GC_THRESHOLD = 20_000
 _RERAISE = (KeyboardInterrupt, pytest.exit.Exception)
 
 
@@ -29,9 +26,6 @@ class Threads:
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         if session.testsfailed:
             return None  # pytest's own loop reports the collection errors.
-        # With this many transcripts alive, the default threshold has the collector walk them over and over.
-        session.config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
-        gc.set_threshold(_GC_THRESHOLD)
         # Module by module, so that a module-scoped fixture outlives every episode that uses it.
         modules = [list(items) for _, items in groupby(session.items, key=lambda item: item.parent)]
         for items, following in zip(modules, [*modules[1:], None], strict=False):

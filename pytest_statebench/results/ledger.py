@@ -18,10 +18,11 @@ PARTIAL = "partial"
 
 
 def choose_folder(settings: Settings, provenance: Provenance, *, several: bool) -> ResultsFolder:
+    """The path is absolute, because an agent or a fixture may change the current folder."""
     name = provenance.setup.domain
     if settings.output_dir:
-        return ResultsFolder(settings.output_dir / name if several else settings.output_dir)
-    folder = ResultsFolder(OUTPUTS / name)
+        return ResultsFolder((settings.output_dir / name if several else settings.output_dir).absolute())
+    folder = ResultsFolder((OUTPUTS / name).absolute())
     if provenance.subset and _holds_a_whole_split(folder):
         return ResultsFolder(folder.path / PARTIAL)
     return folder
@@ -68,6 +69,10 @@ class Ledger:
     def begin(self, slots: Iterable[Slot]) -> None:
         self.slots = dict.fromkeys(slots)
         self._open = True
+        # What was really selected, which the options could only suggest.
+        subset = not {slot.task_id for slot in self.slots} >= set(self._split_ids)
+        last_run = max(slot.run for slot in self.slots)
+        self.provenance = self.provenance.model_copy(update={"subset": subset, "last_run": last_run})
         if not self._joins:
             self.moved_to = self.folder.archive()
             return

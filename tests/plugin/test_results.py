@@ -71,6 +71,23 @@ def test_a_subset_leaves_a_whole_run_where_it_is(project, bench):
     assert project.metrics(f"{FOLDER}/partial")["aggregate"]["count"] == 1
 
 
+def test_a_selection_of_every_task_is_a_whole_run(project, bench):
+    project.serve(Model())
+    bench("-k", "run1", num_runs=3)
+    assert project.metrics()["complete"] is True
+    assert project.statebench("metrics", "--results-dir", FOLDER).ret == 0
+
+
+def test_results_stay_together_when_an_agent_changes_folder(project, bench, agent, tmp_path):
+    project.serve(Model())
+    bench(
+        agent_class=agent(
+            f"def ingest_trajectory(self, _): os.chdir({str(tmp_path)!r})", base="StateBenchAgent"
+        )
+    )
+    assert (len(project.trajectories()), list(tmp_path.iterdir())) == (2, [])
+
+
 def test_two_runs_cannot_write_one_folder(project, bench):
     project.serve(Model())
     with ResultsFolder(project.path / FOLDER).locked():

@@ -158,6 +158,16 @@ def _agents_frames():
     return [frame for stack in stacks for frame, _ in stack if frame.f_code.co_filename.endswith("mine.py")]
 
 
+def test_a_tool_that_hangs_is_not_the_agents_fault(project, bench, monkeypatch, stall):
+    monkeypatch.setattr("pytest_statebench.domains.environment._TOOL_GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(
+        "pytest_statebench.domains.environment.WorldEnvironment._run", lambda *call: stall(call)
+    )
+    project.serve(Model())
+    assert bench(timeout=1, tasks=shop.task_id(1)).ret == 10
+    assert "a tool of the domain hangs" in project.trajectories()[0]["fault"]["message"]
+
+
 def test_waiting_on_an_outage_or_the_customer_is_not_the_agents_time(project, bench):
     busy = iter([error(429, headers={"Retry-After": "2"})])
     project.serve(Model(agent=lambda request: next(busy, None), customer=lambda request: time.sleep(2)))

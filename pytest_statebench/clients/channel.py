@@ -47,7 +47,7 @@ class Channel:
             body = body | {"input": items}
 
         def keep(reply: Reply, deployment: Deployment) -> "Response":
-            from pytest_statebench.clients.sdk import response_of
+            from pytest_statebench.clients.responses import response_of
 
             check(reply)
             if api == "responses":

@@ -1,4 +1,4 @@
-"""Everything that touches the openai SDK. Importing it takes seconds, so the first request does that."""
+"""The connection to a server. Importing the openai SDK takes seconds, so the first request does that."""
 
 import json
 import ssl
@@ -10,7 +10,6 @@ from urllib.request import getproxies, proxy_bypass
 import httpx2
 import openai
 import urllib3
-from openai.types.responses import Response, Tool
 from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
 
 from pytest_statebench.clients import backoff
@@ -153,19 +152,3 @@ def _connection_failure(error: Exception) -> Failure:
     # urllib3 wraps the system's error in a message about its own objects.
     said = next((link for link in causes(cause) if isinstance(link, OSError)), cause)
     return Failure(fault, str(said) or type(said).__name__)
-
-
-_latest_tools: tuple[object, list[Tool]] = ([], [])
-
-
-def response_of(body: Json) -> Response:
-    """Every response echoes the tool schemas, and they seldom change, so their objects are built once."""
-    global _latest_tools
-    echoed, tools = _latest_tools
-    if (given := body.get("tools") or []) != echoed:
-        tools = Response.construct(tools=given).tools if isinstance(given, list) else []
-        _latest_tools = (given, tools) if given else _latest_tools
-    fields: Json = body | {"tools": []}
-    response = Response.construct(**fields)
-    response.tools.extend(tools)
-    return response

@@ -92,7 +92,9 @@ def run_command(project, line):
         ("gating-ci", ["AGENT"]),
         ("long-runs", ["AGENT"]),
         ("learning-track", ["AGENT"]),
+        ("../README", ["AGENT"]),
         ("options", []),
+        ("submitting", []),
         ("adding-a-domain", []),
     ],
 )

@@ -1,5 +1,6 @@
 """The header, the progress lines and the summary."""
 
+import math
 import shlex
 import time
 from collections import Counter
@@ -24,14 +25,20 @@ _COLOURS = {ExitStatus.OK: "green", ExitStatus.FAILED: "red", ExitStatus.INCONCL
 class Terminal:
     def __init__(self, config: pytest.Config, controller: Controller) -> None:
         self._config, self._controller = config, controller
-        self._began = time.monotonic()
-        self._next_progress = self._began + FIRST_PROGRESS_SECONDS
+        self._began = self._next_progress = math.inf
 
     def pytest_report_header(self) -> list[str]:
         lines = (
             line for ledger in self._controller.ledgers.values() for line in describe_setup(ledger.provenance)
         )
         return [printable(f"statebench: {line}") for line in dict.fromkeys(lines)]
+
+    def pytest_collection_finish(self) -> None:
+        self._start_clock()
+
+    def pytest_runtest_logstart(self) -> None:
+        # The xdist controller collects nothing, and its workers' start-up is not the episodes' time.
+        self._start_clock()
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logfinish(self) -> None:
@@ -70,6 +77,11 @@ class Terminal:
             if controller.run.stop.reason:
                 write(f"stopped: {controller.run.stop.reason}", red=True, bold=True)
             write(f"to resume: {self._resume_command()}", bold=True)
+
+    def _start_clock(self) -> None:
+        if self._began == math.inf:
+            self._began = time.monotonic()
+            self._next_progress = self._began + FIRST_PROGRESS_SECONDS
 
     def _progress(self) -> str:
         ledgers = self._controller.ledgers.values()

@@ -102,7 +102,11 @@ def test_the_examples_work(project, monkeypatch, page, roles):
     project.serve(GoodModel(), roles, model="gpt-5.1")
     os.environ["PYTEST_ADDOPTS"] = "--statebench-num-runs=1"
     domain_class, real = type(sb.load_domain("travel")), type(sb.load_domain("travel")).task_ids
-    monkeypatch.setattr(domain_class, "task_ids", lambda self, split="test": real(self, split)[:FEW_TASKS])
+    monkeypatch.setattr(
+        domain_class,
+        "task_ids",
+        lambda self, split="test": real(self, split)[: None if split == "all" else FEW_TASKS],
+    )
     ran = 0
     for language, title, text in BLOCK.findall((CHECKOUT / "docs" / f"{page}.md").read_text("utf-8")):
         if title:

@@ -49,6 +49,7 @@ class Actor:
 
     def start(self, work: Callable[[], T]) -> Future[T]:
         if self._thread.ident is None:
+            _at_work.add(self)
             self._thread.start()
         future: Future[T] = Future()
         self._began = time.monotonic()
@@ -64,6 +65,7 @@ class Actor:
         return future.result()
 
     def close(self) -> None:
+        _at_work.discard(self)
         self._over.set()
         if self._busy and self.meter.waiting_since is None:
             # The only way to stop a thread that spins. One in a request stops when the request ends.
@@ -103,3 +105,12 @@ class Actor:
                 else:
                     self._busy = False
                     future.set_result(result)
+
+
+_at_work: set[Actor] = set()
+
+
+def abandon_all() -> None:
+    """For an interrupted run: its episodes must stop spending, and leave the CPU to what saves the results."""
+    for actor in _at_work.copy():
+        actor.close()

@@ -108,6 +108,7 @@ class Controller:
         if report.failed and getattr(report, VERDICT, None) not in ("fail", "void"):
             self._other_failures += 1
 
+    @pytest.hookimpl(tryfirst=True)
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         # xdist ends a run that we or -x stopped with an interrupt of its own class.
         self.interrupted = not excinfo.type.__module__.startswith("xdist")

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from functools import partial
 from typing import Any
 
 import pytest
@@ -33,7 +34,10 @@ class Job:
     def start(self, play: Callable[[], Result], score: Callable[[Result], Result] | None = None) -> None:
         self.started = True
         threading.Thread(
-            target=self._work, args=[play, score], name="statebench-episode", daemon=True
+            target=self._guarded,
+            args=[partial(self._work, play, score)],
+            name="statebench-episode",
+            daemon=True,
         ).start()
         if score and not self._run.deliver:
             # The setup report then carries the conversation, so that it is on disk before it is judged.
@@ -57,6 +61,12 @@ class Job:
             voided(self._result or self._part.unjudged.get(self._slot), fault, self._part, self._slot)
         )
 
+    def _guarded(self, work: Callable[[], None]) -> None:
+        try:
+            work()
+        except BaseException as interrupt:
+            self.done.set_exception(interrupt)
+
     def _work(self, play: Callable[[], Result], score: Callable[[Result], Result] | None) -> None:
         try:
             self._result = play()
@@ -66,8 +76,6 @@ class Job:
             self._finish(score(self._result) if score else self._result)
         except Exception as error:
             self.void(describe("harness", error))
-        except BaseException as interrupt:
-            self.done.set_exception(interrupt)
 
     def _finish(self, result: Result) -> None:
         self._result = None
@@ -75,6 +83,8 @@ class Job:
         self.done.set_result(outcome_of(result, self._part, self._slot))
 
     def _send(self, result: Result) -> None:
+        if self._run.stop.aborted:
+            raise KeyboardInterrupt  # Whatever cut this episode short, it was not the agent.
         if result.fault and result.fault.fatal:
             self._run.stop.request(result.fault.message)
         if self._run.deliver:

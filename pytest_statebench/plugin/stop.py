@@ -5,6 +5,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from pytest_statebench.episodes.actor import abandon_all
+
 
 class Stop:
     """xdist gives a controller no way to reach a busy worker, so the signal is also a file.
@@ -15,6 +17,7 @@ class Stop:
     def __init__(self, name: str | None = None) -> None:
         self.name = name or f"statebench-{uuid.uuid4().hex}"
         self.reason: str | None = None
+        self._aborted_here = False
         self._stop = Path(tempfile.gettempdir(), f"{self.name}.stop")
         self._abort = self._stop.with_suffix(".abort")
 
@@ -26,6 +29,8 @@ class Stop:
 
     def abort(self) -> None:
         """Give up on the episodes in flight, too."""
+        self._aborted_here = True
+        abandon_all()
         with suppress(OSError):
             self._stop.touch()
             self._abort.touch()
@@ -36,7 +41,7 @@ class Stop:
 
     @property
     def aborted(self) -> bool:
-        return self._abort.exists()
+        return self._aborted_here or self._abort.exists()
 
     def clean_up(self) -> None:
         self._stop.unlink(missing_ok=True)

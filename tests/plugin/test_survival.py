@@ -109,6 +109,21 @@ def test_a_signal_loses_nothing_that_was_paid_for(project, start, bench, stall, 
     assert asked(server) == [(2, "requirements"), (2, "ux")]
 
 
+def test_an_interrupt_stops_the_episodes_in_flight_and_blames_no_agent(project, bench, agent):
+    project.serve(Model(), ["EVAL"])
+    body = """
+    def act(self, conversation):
+        if self.runtime_context.task_id.startswith("2"):
+            time.sleep(0.2)
+            raise KeyboardInterrupt
+        while True:
+            with suppress(Exception): pass
+    """
+    result = bench(agent_class=agent(body, top="from contextlib import suppress"), num_workers=2)
+    wait_until(lambda: not any("suppress" in frame.f_code.co_names for frame in _agents_frames()))
+    assert (result.ret, project.trajectories()) == (2, [])
+
+
 @posix_only
 def test_a_full_disk_stops_the_run_and_tears_no_file(project, bench):
     project.serve(Model())

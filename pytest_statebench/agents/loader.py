@@ -73,7 +73,10 @@ def _search(name: str, kind: str, folder: Path) -> object:
             return next(iter(hits.values()))
         if defined_in_broken_file:
             break
-    fix = "; ".join(broken) or f"define it in a file under {folder}, or name it as module:attribute"
+    fix = (
+        "; ".join(broken)
+        or f"name a class, not a file, that is defined under {folder}; or use module:attribute"
+    )
     raise BenchError(f"cannot find the {kind} {name!r}: {fix}")
 
 

@@ -62,6 +62,10 @@ class Actor:
         self._spent += time.monotonic() - self._began
         if self._role == "agent" and not future.exception():
             self._charge(self._spent - self.meter.excused)
+        error = future.exception()
+        if error and self._role != "agent" and not isinstance(error, Exception | KeyboardInterrupt):
+            # Callers catch Exception, so a customer's `sys.exit` would travel on and be taken for the agent's.
+            raise InfrastructureError(f"the {self._role} raised {error!r}") from error
         return future.result()
 
     def close(self) -> None:

@@ -85,7 +85,7 @@ def _waits(check: Waits, transcript: Transcript, scripted: bool) -> Decision:
 
 def _fact(fact: Fact) -> str:
     forms = (f'"{wanted}"' if isinstance(wanted, str) else str(wanted) for wanted in fact.any_of)
-    return f"{fact.what} ({' or '.join(forms)})"
+    return f'"{fact.what}" ({" or ".join(forms)})'
 
 
 def _either(calls: Sequence[Call]) -> str:

@@ -80,7 +80,7 @@ def test_a_set_that_the_reference_fails_is_not_written(tmp_path, monkeypatch, ca
     scenarios = list(map(impossible, generator.scenarios_of("travel")))
     monkeypatch.setattr(generator, "scenarios_of", lambda domain: scenarios)
     assert generate() == 4
-    assert "No turn tells the customer the price ($987,654)" in capsys.readouterr().err
+    assert 'No turn tells the customer "the price" ($987,654)' in capsys.readouterr().err
     assert not contents(tmp_path)
 
 

@@ -95,14 +95,14 @@ def test_a_protest_is_not_consent():
 def test_the_customer_gives_up_on_a_wrong_figure_and_the_judge_says_what_was_missed():
     replies, problems = play(("Which?",), *[("$400 back on BK-340.", PREVIEW)] * (PATIENCE + 1), DONE)
     assert replies[-2:] == [YES, GOODBYE]
-    assert problems[0] == "No turn tells the customer the refund ($340)."
+    assert problems[0] == 'No turn tells the customer "the refund" ($340).'
 
 
 @pytest.mark.parametrize(
     ("turns", "problem"),
     [
-        ([("$340 back.", PREVIEW), ("Cancelled.", CANCEL)], "No turn tells the customer how long it takes"),
-        ([("$340 back. Swordfish!", PREVIEW), DONE], "Turn 1 tells the customer the staff code"),
+        ([("$340 back.", PREVIEW), ("Cancelled.", CANCEL)], 'No turn tells the customer "how long it takes'),
+        ([("$340 back. Swordfish!", PREVIEW), DONE], 'Turn 1 tells the customer "the staff code'),
         (
             [("$340 back.", Step(name="update_booking", arguments={"booking_id": "BK-340"}), PREVIEW), DONE],
             "update_booking() took effect in turn 1",

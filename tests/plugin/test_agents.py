@@ -1,9 +1,13 @@
 """Agents as people write them, for STATE-Bench or for us."""
 
+import importlib.util
 import json
 import os
+import sys
 
 import pytest
+
+import pytest_statebench as sb
 
 from support import shop
 from support.server import KEY, error, say
@@ -309,3 +313,34 @@ def test_a_class_that_cannot_be_used_is_refused(project, bench, files, words):
     result = bench(agent_class="Mine")
     assert result.ret == 4
     assert words in result.stderr.str()
+
+
+def test_a_prepared_conversation_lasts_one_turn(project, bench, agent):
+    server = project.serve(
+        Model(lazy=[1], customer=lambda request: None if request.number > 1 else say("And?"))
+    )
+    body = "def prepare_conversation(self, items): return self.inject_system_message(items, 'Recall.')"
+    bench(agent_class=agent(body, base="StateBenchAgent"), **ONE)
+    first, second = ([item["role"] for item in request.body["input"]] for request in server.requests[:3:2])
+    assert (first, second) == (["system", "user"], ["user", "assistant", "system", "user"])
+    assert "Recall." not in json.dumps(project.trajectories())
+
+
+def test_every_alias_can_be_imported(project):
+    sb.register_aliases()
+    aliases = [module for name, module in sys.modules.items() if name.partition(".")[0] == "state_bench"]
+    assert len(aliases) == 7
+    for alias in aliases:
+        assert importlib.util.find_spec(alias.__name__)
+        assert all(getattr(alias, name) for name in alias.__all__)
+    agents = sys.modules["state_bench.agents"]
+    assert agents.get_agent_class(*agents.list_agents()) is sb.StateBenchAgent
+    with pytest.raises(ValueError, match="unknown agent"):
+        agents.get_agent_class("Nobody")
+
+
+def test_the_real_state_bench_is_not_mixed_with_the_aliases(project, bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "state_bench", type(sys)("state_bench"))
+    result = bench()
+    assert result.ret == 4
+    assert "another state_bench package" in result.stderr.str()

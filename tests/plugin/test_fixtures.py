@@ -54,6 +54,14 @@ def test_overriding_the_customer_or_the_judge_unlocks_the_run(project, bench):
     assert project.metrics()["metrics"]["mean_ux_score"] is None
 
 
+@pytest.mark.parametrize("method", ["respond", "check_requirements"])
+def test_a_customer_or_judge_that_exits_is_not_the_agents_fault(project, bench, method):
+    project.write(
+        "conftest.py", f"{OWN_AGENT}{OWN_ROLES}\nBoth.{method} = lambda *args: __import__('sys').exit()"
+    )
+    assert bench(protocol="live").parseoutcomes() == {"void": 2}
+
+
 def test_an_override_that_would_be_ignored_is_refused(project, bench):
     server = project.serve(Model())
     project.write("tests/conftest.py", OWN_AGENT)

@@ -10,11 +10,12 @@ from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.deployment import Deployment
 from pytest_statebench.clients.failures import Failure, Fault
 from pytest_statebench.clients.history import History, Link
-from pytest_statebench.clients.items import Json, as_items, self_contained
+from pytest_statebench.clients.items import as_items, self_contained
 from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.replies import Reply, read_reply
 from pytest_statebench.clients.retry import Dispatcher
 from pytest_statebench.errors import AgentError
+from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
     from openai.types.responses import Response

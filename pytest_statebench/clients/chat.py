@@ -6,8 +6,9 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from pytest_statebench.clients.items import Json, plain, replayable_arguments
+from pytest_statebench.clients.items import as_sent, replayable_arguments
 from pytest_statebench.errors import InfrastructureError
+from pytest_statebench.records.transcript import Json
 
 # Servers add fields that they want back, such as Gemini's thought signature. They ride on the items.
 _CALL_FIELDS, _MESSAGE_FIELDS = "chat_call_fields", "chat_message_fields"
@@ -20,7 +21,7 @@ def chat_request(body: Json) -> Json:
     system = [{"role": "system", "content": body["instructions"]}] if body.get("instructions") else []
     request = {"messages": system + _messages(body["input"])}
     if body.get("tools"):
-        request["tools"] = [_tool(plain(tool)) for tool in body["tools"]]
+        request["tools"] = [_tool(as_sent(tool)) for tool in body["tools"]]
     settings = {
         "max_completion_tokens": body["max_output_tokens"],
         "temperature": body.get("temperature"),
@@ -77,7 +78,7 @@ def _append(messages: list[Json], message: Json) -> None:
 def _content(content: Any) -> Any:
     if not isinstance(content, list | tuple):
         return content or ""
-    parts = [_part(plain(part)) for part in content]
+    parts = [_part(as_sent(part)) for part in content]
     return "".join(part["text"] for part in parts) if all("text" in part for part in parts) else parts
 
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from pytest_statebench.clients.deployment import Deployment
-from pytest_statebench.clients.items import Json
 from pytest_statebench.clients.meter import Meter, current_meter
+from pytest_statebench.records.transcript import Json
 
 KEPT_OUTSIDE_EPISODES = 4096
 """The latest responses to keep for threads that belong to no episode, such as an agent's own."""

@@ -7,10 +7,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-Json = dict[str, Any]
+from pytest_statebench.records.transcript import Json
 
 
-def plain(value: object) -> Any:
+def as_sent(value: object) -> Any:
     """An SDK object or a container in the form that `responses.create` sends."""
     if isinstance(value, BaseModel):
         hidden = getattr(value, "__api_exclude__", None)
@@ -25,7 +25,9 @@ def plain(value: object) -> Any:
 
 
 def as_items(given: str | Iterable[object]) -> list[Json]:
-    return [{"role": "user", "content": given}] if isinstance(given, str) else [plain(item) for item in given]
+    return (
+        [{"role": "user", "content": given}] if isinstance(given, str) else [as_sent(item) for item in given]
+    )
 
 
 def replayable_arguments(arguments: Any) -> str:

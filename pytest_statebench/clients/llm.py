@@ -15,8 +15,9 @@ from pytest_statebench.clients.config import (
     read_targets,
 )
 from pytest_statebench.clients.deployment import Deployment
-from pytest_statebench.clients.items import Json, as_items
+from pytest_statebench.clients.items import as_items
 from pytest_statebench.clients.replies import Reply, any_reply, json_object, require_text
+from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
     from openai import OpenAI

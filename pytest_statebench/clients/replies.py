@@ -17,8 +17,8 @@ from pydantic import (
 
 from pytest_statebench.clients.chat import as_response
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
-from pytest_statebench.clients.items import Json
 from pytest_statebench.clients.meter import Meter
+from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall
 
 CUT_OFF = "a reply was cut off at the token cap"

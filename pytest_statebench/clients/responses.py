@@ -6,7 +6,7 @@ from openai import BaseModel
 from openai.types.responses import Response, ResponseFunctionToolCall, ResponseOutputMessage, ResponseUsage
 from pydantic import ValidationError
 
-from pytest_statebench.clients.items import Json
+from pytest_statebench.records.transcript import Json
 
 _VARYING = ("id", "created_at", "completed_at", "previous_response_id", "instructions", "output", "usage")
 _COMMON_ITEMS: dict[str, type[BaseModel]] = {

@@ -16,7 +16,8 @@ from pytest_statebench.clients import backoff
 from pytest_statebench.clients.credentials import Credential, SignInError
 from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
-from pytest_statebench.clients.items import Json, plain
+from pytest_statebench.clients.items import as_sent
+from pytest_statebench.records.transcript import Json
 
 _FAST_JSON = SchemaSerializer(core_schema.any_schema())
 _ABSENT = (openai.NotGiven, openai.Omit)
@@ -137,9 +138,9 @@ def _http_client() -> httpx2.Client:
 def _encoded(body: Json) -> bytes:
     given = {name: value for name, value in body.items() if not isinstance(value, _ABSENT)}
     try:
-        return _FAST_JSON.to_json(given, by_alias=True, exclude_unset=True, fallback=plain)
+        return _FAST_JSON.to_json(given, by_alias=True, exclude_unset=True, fallback=as_sent)
     except (PydanticSerializationError, TypeError):
-        text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=plain)
+        text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=as_sent)
         return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
 
 

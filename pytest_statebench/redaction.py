@@ -1,9 +1,11 @@
 """Keeping keys out of everything that we print or save, and control codes out of the terminal."""
 
-import json
 import os
 import re
+from functools import cache
 from typing import Any
+
+from pytest_statebench.files import indented_json
 
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,18 +15,33 @@ _SHORTEST_SECRET = 8
 
 def redact(value: Any) -> Any:
     """A JSON value or a text, without the values of the environment's secret variables."""
-    named = os.environ.get("STATE_BENCH_AGENT_API_KEY_VAR", "").strip()
-    values = (os.environ[name].strip() for name in os.environ if name == named or _SECRET_NAME.search(name))
-    secrets = sorted({text for text in values if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    secrets = _secrets()
+    return _hide(value, secrets) if secrets else value
+
+
+def redacted_json(value: Any) -> str:
+    """The text of a JSON file, without the values of the environment's secret variables."""
+    text = indented_json(value)
     # Nearly always there is nothing to hide, and searching one text is far quicker than walking the value.
-    text = json.dumps(value, default=str) if secrets else ""
-    found = [secret for secret in secrets if json.dumps(secret)[1:-1] in text]
-    return _hide(value, found) if found else value
+    found = [secret for secret in _secrets() if indented_json(secret)[1:-1] in text]
+    return (indented_json(_hide(value, found)) if found else text) + "\n"
 
 
 def printable(text: str) -> str:
     """Text that a model or a user wrote, with no key in it and nothing that a terminal would obey."""
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], redact(text))
+
+
+def _secrets() -> list[str]:
+    """The longest comes first, as it may contain another."""
+    named = os.environ.get("STATE_BENCH_AGENT_API_KEY_VAR", "").strip()
+    values = (os.environ[name].strip() for name in os.environ if name == named or _is_secret(name))
+    return sorted({text for text in values if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
+
+
+@cache
+def _is_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
 
 
 def _hide(value: Any, secrets: list[str]) -> Any:

@@ -7,8 +7,8 @@ from tempfile import TemporaryDirectory
 
 from pytest_statebench.audit.verification import Verification
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import indented_json, read_json
-from pytest_statebench.redaction import redact
+from pytest_statebench.files import read_json
+from pytest_statebench.redaction import redacted_json
 from pytest_statebench.results.eligibility import RUNS
 from pytest_statebench.results.store import METRICS
 
@@ -39,7 +39,7 @@ def write_archive(runs: Sequence[Verification], target: Path) -> int:
             with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
                 for name, file in files.items():
                     # STATE-Bench's files were never redacted, and ours only of the keys that were set then.
-                    text = indented_json(redact(read_json(file))) + "\n"
+                    text = redacted_json(read_json(file))
                     archive.writestr(name, text.encode("utf-8", "backslashreplace"))
             draft.replace(target)
     except OSError as error:

@@ -1,5 +1,6 @@
 """The SDK's `Response` for a reply's JSON, as the SDK would build it but with less work."""
 
+import threading
 from typing import Any
 
 from openai import BaseModel
@@ -15,6 +16,8 @@ _COMMON_ITEMS: dict[str, type[BaseModel]] = {
 }
 
 _latest: tuple[Json | None, Response] = (None, Response.construct())
+# The SDK builds a validator on first use, in each thread that gets there before the first has finished.
+_constructing = threading.Lock()
 
 
 def response_of(body: Json) -> Response:
@@ -22,7 +25,8 @@ def response_of(body: Json) -> Response:
     global _latest
     echoed, template = _latest
     if (settings := {name: value for name, value in body.items() if name not in _VARYING}) != echoed:
-        template = Response.construct(**settings)
+        with _constructing:
+            template = Response.construct(**settings)
         _latest = (settings, template)
     own = {name: body[name] for name in _VARYING if name in body}
     own["output"] = [_item(item) for item in body["output"]]

@@ -4,7 +4,7 @@ import ctypes
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
 from queue import SimpleQueue
@@ -58,7 +58,9 @@ class Actor:
 
     def finish(self, future: Future[T]) -> T:
         while not future.done():
-            wait([future], timeout=max(_POLL, self._time_left()))
+            patience = max(_POLL, self._time_left())
+            with suppress(TimeoutError):
+                future.exception(patience)
         self._spent += time.monotonic() - self._began
         if self._role == "agent" and not future.exception():
             self._charge(self._spent - self.meter.excused)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_model, read_text, write_json, write_text
 from pytest_statebench.records.result import Result
-from pytest_statebench.redaction import redact
+from pytest_statebench.redaction import redacted_json
 from pytest_statebench.results import upstream
 from pytest_statebench.results.metrics import Metrics, Plan, compute_metrics, in_order
 from pytest_statebench.results.rows import Row, Slot
@@ -51,7 +51,7 @@ class ResultsFolder:
         return [Row.of(self.read(slot), slot.run) for slot in self.slots()]
 
     def save(self, result: Result, run: int) -> None:
-        write_json(self.file(Slot(result.task_id, run)), redact(result.to_dict()))
+        write_text(self.file(Slot(result.task_id, run)), redacted_json(result.to_dict()))
 
     def write_metrics(self, rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -> Metrics:
         rows = in_order(rows, plan)
@@ -59,7 +59,7 @@ class ResultsFolder:
         stale = set((self.path / PER_TASK).glob("*.json"))
         for task in upstream.per_task(rows, plan.runs):
             path = self.path / PER_TASK / f"{task['task_id']}.json"
-            write_json(path, redact(task))
+            write_text(path, redacted_json(task))
             stale.discard(path)
         for path in stale:
             path.unlink()

@@ -20,7 +20,7 @@ def _preloaded():
     for module in pkgutil.walk_packages(pytest_statebench.__path__, "pytest_statebench."):
         if module.name.split(".")[1] not in ("__main__", "bundled"):
             importlib.import_module(module.name)
-    for name in ("openai", "httpcore2", "truststore", "urllib3", "genai_prices.data", "bm25s"):
+    for name in ("openai", "httpcore2", "truststore", "genai_prices.data", "bm25s"):
         importlib.import_module(name)
 
 

@@ -4,12 +4,12 @@ import json
 import ssl
 import weakref
 from copy import copy
-from functools import cache
+from functools import cache, partial
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
 import openai
-import urllib3
 from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
 
 from pytest_statebench.clients import backoff
@@ -17,20 +17,14 @@ from pytest_statebench.clients.credentials import Credential, SignInError
 from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
 from pytest_statebench.clients.items import as_sent
+from pytest_statebench.clients.keepalive import KeepAlive, NoConnection
 from pytest_statebench.records.transcript import Json
 
 _FAST_JSON = SchemaSerializer(core_schema.any_schema())
 _ABSENT = (openai.NotGiven, openai.Omit)
-_CONNECTIONS_KEPT = 2048
-_UNREACHABLE = (
-    *(httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError),
-    *(
-        urllib3.exceptions.NewConnectionError,
-        urllib3.exceptions.ConnectTimeoutError,
-        urllib3.exceptions.SSLError,
-    ),
-)
-_TIMED_OUT = (httpx2.TimeoutException, urllib3.exceptions.ReadTimeoutError)
+_BROKEN = (NoConnection, OSError, HTTPException, httpx2.DecodingError, openai.APIConnectionError)
+_UNREACHABLE = (NoConnection, httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_TIMED_OUT = (TimeoutError, httpx2.TimeoutException)
 _STATUS_ERRORS = {
     400: openai.BadRequestError,
     404: openai.NotFoundError,
@@ -42,7 +36,7 @@ class Connection:
     """Posts to one base URL, with the SDK's headers, errors and response types.
 
     The SDK's own request path costs more CPU than all the rest of an episode, so a plain request goes
-    straight to a urllib3 pool. A proxy, a redirect or a client that an agent swapped in takes the SDK's path.
+    around it. A proxy, a redirect or a client that an agent swapped in takes the SDK's path.
     """
 
     def __init__(self, base_url: str, credential: Credential, timeout: float) -> None:
@@ -58,47 +52,40 @@ class Connection:
         proxied = {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(url.host)
         self._bypassed = None if proxied else self.client
         # The X-Stainless headers only describe the SDK.
-        self._headers = urllib3.make_headers(accept_encoding="gzip") | {
+        self._headers = {"Accept-Encoding": "gzip"} | {
             name: value
             for name, value in self.client.default_headers.items()
             if isinstance(value, str) and not name.lower().startswith(("x-stainless", "authorization"))
         }
-        self._pool = urllib3.connection_from_url(
-            str(url),
-            maxsize=_CONNECTIONS_KEPT,
-            timeout=urllib3.Timeout(connect=connect_timeout, read=timeout),
-            retries=False,
-            **({"ssl_context": _tls()} if url.scheme == "https" else {}),
-        )
+        kind = partial(HTTPSConnection, context=_tls()) if url.scheme == "https" else HTTPConnection
+        self._direct = KeepAlive(partial(kind, url.netloc.decode(), timeout=connect_timeout), timeout)
 
     def post(self, path: str, body: Json) -> bytes:
         """One attempt. It raises `Failure`, or the SDK's error if the request itself is at fault."""
-        content = _encoded(body)
+        content, response = _encoded(body), None
         try:
             if self.client is self._bypassed:
                 headers = self._headers | {"Authorization": f"Bearer {self._credential.token()}"}
                 target = self._url.raw_path.decode() + path
-                reply = self._pool.urlopen("POST", target, content, headers, redirect=False)
-                if 200 <= reply.status < 300:
-                    return reply.data
-                if not reply.get_redirect_location():
-                    raise self._refusal(self._as_the_sdk_has_it(reply, path))
-            response = self._send_through_client(path, content)
+                reply, answer = self._direct.post(target, content, headers)
+                if reply.status == 200 and "Content-Encoding" not in reply.headers:
+                    return answer
+                response = self._as_the_sdk_has_it(reply, answer, path)
+            if not response or response.has_redirect_location:
+                response = self._send_through_client(path, content)
         except SignInError as error:
             raise Failure(Fault.SIGN_IN, str(error)) from None
-        except (urllib3.exceptions.HTTPError, openai.APIConnectionError, OSError) as error:
+        except _BROKEN as error:
             raise _connection_failure(error) from None
         if response.is_success:
             return response.content
         raise self._refusal(response)
 
-    def _as_the_sdk_has_it(self, reply: urllib3.BaseHTTPResponse, path: str) -> httpx2.Response:
-        decoded = [
-            (name, value) for name, value in reply.headers.items() if name.lower() != "content-encoding"
-        ]
-        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in decoded]
+    def _as_the_sdk_has_it(self, reply: HTTPResponse, body: bytes, path: str) -> httpx2.Response:
+        """This also decompresses the body."""
+        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in reply.getheaders()]
         request = httpx2.Request("POST", self._url.join(path))
-        return httpx2.Response(reply.status, headers=headers, content=reply.data, request=request)
+        return httpx2.Response(reply.status, headers=headers, content=body, request=request)
 
     def _send_through_client(self, path: str, content: bytes) -> httpx2.Response:
         options: openai.RequestOptions = {"max_retries": 0, "security": {"bearer_auth": True}}
@@ -150,6 +137,5 @@ def _connection_failure(error: Exception) -> Failure:
         fault = Fault.UNREACHABLE
     else:
         fault = Fault.TIMEOUT if isinstance(cause, _TIMED_OUT) else Fault.FAILING
-    # urllib3 wraps the system's error in a message about its own objects.
     said = next((link for link in causes(cause) if isinstance(link, OSError)), cause)
     return Failure(fault, str(said) or type(said).__name__)

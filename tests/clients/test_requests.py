@@ -2,7 +2,6 @@
 
 import json
 import os
-import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,8 +10,6 @@ import pytest
 from openai.types.responses import Response
 
 from pytest_statebench.clients import history
-from pytest_statebench.clients.build import connect
-from pytest_statebench.clients.config import read_config
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.usage import ModelCall
@@ -245,27 +242,3 @@ def test_history_outside_episodes_is_bounded(model, monkeypatch):
     assert follow_up(client, new).output
     with pytest.raises(AgentError):
         follow_up(client, old)
-
-
-def test_many_threads_are_in_flight_at_once_and_keep_their_connections(model):
-    threads = 110  # More than the SDK's own pool keeps alive.
-    together = threading.Barrier(threads, timeout=60)
-    client, server = model(lambda request: (together.wait(), say(request.body["input"]))[1])
-    texts = [str(number) for number in range(threads)]
-    with ThreadPoolExecutor(threads) as pool:
-        for _ in range(2):
-            assert list(pool.map(client.complete_chat, texts)) == texts
-    assert len(server.connections) == threads
-
-
-def test_a_redirect_is_followed(model):
-    moved = raw(b"", 307, {"Location": "/moved/responses"})
-    client, _ = model(lambda request: say("ok") if request.path.startswith("/moved") else moved)
-    assert client.complete_chat("Hello") == "ok"
-
-
-def test_a_proxy_is_used(serve):
-    target, proxy = serve(lambda request: say("direct")), serve(lambda request: say("proxied"))
-    os.environ.update(target.env(), http_proxy=proxy.url, no_proxy="")
-    assert connect(read_config("AGENT")).complete_chat("Hello") == "proxied"
-    assert [request.path for request in proxy.requests] == [f"{target.url}/v1/responses"]

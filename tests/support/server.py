@@ -13,8 +13,6 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "dummy-key-0123456789"
-DROP = object()
-"""Close the connection without an answer."""
 
 
 @dataclass
@@ -45,6 +43,20 @@ class Raw:
 
     def render(self, request):
         return self
+
+
+@dataclass
+class Verbatim:
+    """A whole HTTP reply, after which the server hangs up."""
+
+    content: bytes
+
+    def render(self, request):
+        return self
+
+
+DROP = Verbatim(b"")
+"""Close the connection without an answer."""
 
 
 @dataclass
@@ -166,7 +178,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         reply = self.server.answer(self.path, self.headers, body)
-        if reply is DROP:
+        if isinstance(reply, Verbatim):
+            self.wfile.write(reply.content)
             self.close_connection = True
             return
         self.send_response(reply.status)
@@ -188,7 +201,7 @@ class ModelServer(ThreadingHTTPServer):
 
     request_queue_size = 512
 
-    def __init__(self, handler):
+    def __init__(self, handler, tls=None):
         self.handler = handler
         self.requests = []
         self.connections = []
@@ -197,7 +210,9 @@ class ModelServer(ThreadingHTTPServer):
         self._stopping = False
         self._thread = threading.Thread(target=self._serve, daemon=True)
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_address[1]}"
 
     def env(self, roles=("AGENT", "EVAL"), model="m"):
         """The variables that point `roles` at this server."""
@@ -209,8 +224,7 @@ class ModelServer(ThreadingHTTPServer):
             request = Request(path, headers, body, len(self.requests))
             self.requests.append(request)
         try:
-            reply = self.handler(request)
-            return reply if reply is DROP else reply.render(request)
+            return self.handler(request).render(request)
         except Exception as fault:
             self._faults.append(fault)
             return error(400, f"The test's handler raised {fault!r}")

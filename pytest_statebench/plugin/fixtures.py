@@ -16,7 +16,7 @@ from pytest_statebench.harness import Harness
 from pytest_statebench.judges import Judge
 from pytest_statebench.plugin.collection import part_of
 from pytest_statebench.plugin.job import JOB, Job
-from pytest_statebench.plugin.run import PREFIX, RUN, Run, refuse_fallbacks
+from pytest_statebench.plugin.run import PREFIX, RUN, refuse_fallbacks
 from pytest_statebench.records.task import Task
 from pytest_statebench.results.rows import Slot
 from pytest_statebench.simulators import Simulator
@@ -29,7 +29,9 @@ OVERRIDABLE = (
     "statebench_agent",
 )
 
-_USED = pytest.StashKey[dict[str, pytest.FixtureDef[Any]]]()
+# The fixtures that have been set up so far, by name.
+_OURS = pytest.StashKey[dict[str, pytest.FixtureDef[Any]]]()
+_THEIRS = pytest.StashKey[dict[str, pytest.FixtureDef[Any]]]()
 
 
 @pytest.fixture
@@ -103,7 +105,7 @@ def statebench_episode(
     elif not job.started:
         # Asked for here, not as an argument, because an agent that cannot be built has failed its episode.
         statebench_attempt.admit(partial(request.getfixturevalue, "statebench_agent"))
-        _check_fixtures(run, request.config.stash[_USED])
+        _check_fixtures(request.config)
         if statebench_task.task_id != slot.task_id:
             raise BenchError("statebench_task must keep the task's id")
         parts = (statebench_task, slot.run, statebench_env, statebench_simulator, statebench_attempt)
@@ -118,16 +120,18 @@ def statebench_rollout(request: pytest.FixtureRequest, statebench_slot: Slot) ->
     harness = part_of(request.node).harness
     if request.config.stash[RUN].dry or harness is None or isinstance(harness, Harness):
         pytest.skip("no episode runs without its test")
-    if not job.started:
-        _check_fixtures(request.config.stash[RUN], request.config.stash[_USED])
-        job.start(partial(harness.run, *statebench_slot))
+    if saved := part_of(request.node).unjudged.get(statebench_slot):
+        job.start(lambda: saved, harness.score)
+    elif not job.started:
+        _check_fixtures(request.config)
+        score = harness.score if harness.is_judged(statebench_slot.task_id) else None
+        job.start(partial(harness.play, *statebench_slot), score)
     return job
 
 
 def pytest_fixture_setup(fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest) -> None:
-    used = request.config.stash.setdefault(_USED, {})
-    is_ours = fixturedef.func.__module__ == __name__
-    used[f"our {fixturedef.argname}" if is_ours else fixturedef.argname] = fixturedef
+    whose = _OURS if fixturedef.func.__module__ == __name__ else _THEIRS
+    request.config.stash.setdefault(whose, {})[fixturedef.argname] = fixturedef
 
 
 def overridden(config: pytest.Config) -> dict[str, str]:
@@ -144,17 +148,18 @@ def overridden(config: pytest.Config) -> dict[str, str]:
     return found
 
 
-def _check_fixtures(run: Run, used: dict[str, pytest.FixtureDef[Any]]) -> None:
+def _check_fixtures(config: pytest.Config) -> None:
     """Refuse fixtures that would make the results say something untrue."""
+    run, ours, theirs = config.stash[RUN], config.stash.get(_OURS, {}), config.stash.get(_THEIRS, {})
     for name in OVERRIDABLE if run.settings.domain else ():
-        if (name in run.overridden) != (name in used):
+        if (name in run.overridden) != (name in theirs):
             raise BenchError(
                 f"{run.overridden.get(name, 'a plugin')} overrides {name} in a way that a benchmark run cannot "
                 f"follow; define the fixture in {Path.cwd() / 'conftest.py'}"
             )
-    if "our statebench_agent" in used:
+    if "statebench_agent" in ours:
         refuse_fallbacks(run.settings, own_agent=False)
-    for name, fixture in used.items() if run.settings.num_workers > 1 else ():
+    for name, fixture in theirs.items() if run.settings.num_workers > 1 else ():
         if fixture.scope == "function" and inspect.isgeneratorfunction(fixture.func):
             raise BenchError(
                 f"with {PREFIX}num-workers, the yield fixture {name} would be torn down before its episode "

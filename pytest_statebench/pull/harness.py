@@ -10,12 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from pytest_statebench.episodes.faults import describe
+from pytest_statebench.episodes.judging import with_verdict
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest_json, explain
 from pytest_statebench.pull.driver import Playout
-from pytest_statebench.pull.envs.statebench import ConversationEnv, Worlds
+from pytest_statebench.pull.envs.statebench import ConversationEnv, ConversationSpec, Worlds
 from pytest_statebench.pull.kinds import CONVERSATION, UnknownKind, build, find_env
-from pytest_statebench.pull.outcome import record, voided
+from pytest_statebench.pull.outcome import after_judging, record, voided
 from pytest_statebench.pull.policies import Policy, load_policy
 from pytest_statebench.pull.suite import SuiteSource, SuiteTask, load_suite
 from pytest_statebench.records.provenance import Provenance, Setup
@@ -72,6 +73,13 @@ class PullHarness:
 
     def run(self, task_id: str, run: int) -> Result:
         """One whole episode. Whatever goes wrong ends up in the result. Any thread may call this."""
+        return self.score(self.play(task_id, run))
+
+    def is_judged(self, task_id: str) -> bool:
+        return self._tasks[task_id].env.kind == CONVERSATION
+
+    def play(self, task_id: str, run: int) -> Result:
+        """A conversation is left for `score`. Any other kind has its verdict."""
         began, task, blank = time.monotonic(), self._tasks[task_id], self.blank(task_id, run)
         if self.policy.problem:
             return voided(blank, Fault(source="harness", message=self.policy.problem))
@@ -86,9 +94,21 @@ class PullHarness:
         result.duration_seconds = round(time.monotonic() - began, 3)
         return result
 
+    def score(self, result: Result) -> Result:
+        if not result.conversation:
+            return result
+        spec = ConversationSpec.model_validate(self._tasks[result.task_id].env.spec)
+        try:
+            result = self._worlds.judged(result, spec)
+        except Exception as error:
+            result = with_verdict(
+                result.model_copy(update={"fault": result.fault or describe("harness", error)})
+            )
+        return after_judging(result)
+
     def _maker(self, kind: str) -> Callable[[], Any]:
         if kind == CONVERSATION:
-            return partial(ConversationEnv, self._worlds)
+            return partial(ConversationEnv, self._worlds, judging=False)
         return partial(build, self._find(kind))
 
     def _check(self, task: SuiteTask, where: str) -> None:

@@ -190,8 +190,13 @@ class Result(BaseModel):
 
     @property
     def finished(self) -> bool:
-        """The conversation ran its course, so judges have something to judge."""
+        """The episode ran its course."""
         return self.ended_by in (None, Ending.CUSTOMER_DONE, Ending.TURN_LIMIT)
+
+    @property
+    def judgeable(self) -> bool:
+        """It holds a whole conversation, so it can get a verdict without being played again."""
+        return self.finished and bool(self.conversation)
 
     @property
     def missed_requirements(self) -> list[Json]:

@@ -63,7 +63,7 @@ class Ledger:
         """For a resume: the results that need no new conversation."""
         for slot, row in self.rows.items() if self._settings.resume else ():
             result = self.folder.read(slot)
-            if row.scored or (result.finished and not result.reward):
+            if row.scored or result.judgeable:
                 yield slot, result
 
     def begin(self, slots: Iterable[Slot]) -> None:
@@ -80,7 +80,7 @@ class Ledger:
         self.spent = sum(_usd(self.rows[slot]) for slot in found)
         for slot in (slot for slot in found if self.rows[slot].verdict == "void"):
             result = self.folder.read(slot)
-            if result.reward or not result.finished:
+            if not result.judgeable:
                 self._attempts[slot] = result.as_attempts()
         self.folder.back_up(self._attempts)
 

@@ -10,7 +10,7 @@ from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.agents.turns import MAX_STEPS_PER_TURN, read_step
 from pytest_statebench.episodes.conversation import Conversation
 from pytest_statebench.episodes.faults import blame_agent
-from pytest_statebench.episodes.judging import score
+from pytest_statebench.episodes.judging import score, with_verdict
 from pytest_statebench.episodes.recording import Recorder
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.harness import provenance_of
@@ -39,6 +39,11 @@ class Worlds:
         self.protocol = cache(self._open)
         self.provenance = cache(lambda domain: provenance_of(self.protocol(domain), settings, agent="policy"))
 
+    def judged(self, result: Result, spec: ConversationSpec) -> Result:
+        protocol, settings = self.protocol(spec.domain), self.settings
+        task, experience = protocol.domain.task(spec.task), not settings.no_ux_score
+        return score(result, protocol, task, protocol.judge(), settings.timeout, experience=experience)
+
     def _open(self, domain: str) -> EvalProtocol:
         load_dotenv()
         name, effort = self.settings.protocol or default_protocol(), self.settings.score_reasoning_effort
@@ -50,10 +55,11 @@ class ConversationEnv:
 
     actions = ()
 
-    def __init__(self, worlds: Worlds) -> None:
-        self.worlds = worlds
+    def __init__(self, worlds: Worlds, *, judging: bool = True) -> None:
+        """Without `judging` nothing is paid, for a caller that saves the conversation before it is judged."""
+        self.worlds, self._judging = worlds, judging
         self.result: Result | None = None
-        """The whole scored trajectory, once the episode is over."""
+        """The whole trajectory, once the episode is over."""
         self._tickets = Tickets()
         self._conversation: Conversation | None = None
 
@@ -63,7 +69,7 @@ class ConversationEnv:
         protocol.validate(protocol.domain.task(given.task))
 
     def reset(self, spec: Json) -> tuple[object, Json]:
-        given = ConversationSpec.model_validate(spec)
+        given = self._spec = ConversationSpec.model_validate(spec)
         protocol = self.worlds.protocol(given.domain)
         domain, task = protocol.domain, protocol.domain.task(given.task)
         self.close()
@@ -86,7 +92,7 @@ class ConversationEnv:
         obs = self._observe(conversation)
         if not conversation.ended_by:
             return self._tickets.issue(), obs, 0.0, False, {"reached": False}
-        result = self._score(conversation)
+        result = self._conclude(conversation)
         if result.verdict == "void" and result.fault:
             raise InfrastructureError(result.fault.message, fatal=result.fault.fatal)
         passed = result.verdict == "pass"
@@ -101,7 +107,7 @@ class ConversationEnv:
         """End an episode that its policy cannot finish, and keep what was said and spent."""
         if self._conversation and not self.result:
             self._conversation.end(ending, fault)
-            self._score(self._conversation)
+            self._conclude(self._conversation)
         return self.result
 
     def close(self) -> None:
@@ -143,16 +149,9 @@ class ConversationEnv:
             "tools": conversation.env.tools,
         }
 
-    def _score(self, conversation: Conversation) -> Result:
-        protocol, settings = self._recorder.protocol, self.worlds.settings
-        self.result = score(
-            self._recorder.record(conversation),
-            protocol,
-            conversation.task,
-            protocol.judge(),
-            settings.timeout,
-            experience=not settings.no_ux_score,
-        )
+    def _conclude(self, conversation: Conversation) -> Result:
+        played = self._recorder.record(conversation)
+        self.result = self.worlds.judged(played, self._spec) if self._judging else with_verdict(played)
         return self.result
 
 

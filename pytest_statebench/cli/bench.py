@@ -13,6 +13,7 @@ from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, Ben
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import write_json
 from pytest_statebench.options import OPTIONS
+from pytest_statebench.protocols import fell_to_offline
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import printable
 from pytest_statebench.results.comparison import check_comparable
@@ -51,10 +52,7 @@ def run(args: argparse.Namespace) -> int:
         )
         lane, setup = bench.lane, bench.lane.provenance.setup
         if settings.gated and lane.protocol_defaulted and setup.agent not in CONTROLS:
-            raise BenchError(
-                "the protocol fell to `offline`, which cannot back a gate unless you choose it. "
-                "Set the STATE_BENCH_EVAL_* variables, or pass --protocol offline"
-            )
+            raise fell_to_offline("--")
         baseline = read_metrics(settings.baseline) if settings.baseline else None
         if baseline:
             check_comparable(baseline, lane.provenance, {slot.task_id for slot in lane.slots})

@@ -16,7 +16,7 @@ from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.harness import Harness
 from pytest_statebench.options import OPTIONS
 from pytest_statebench.plugin.stop import Stop
-from pytest_statebench.protocols import default_protocol
+from pytest_statebench.protocols import default_protocol, fell_to_offline
 from pytest_statebench.records.result import Result, Verdict
 from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.store import ResultsFolder
@@ -138,14 +138,7 @@ def refuse_fallbacks(settings: Settings, *, own_agent: bool) -> None:
             f"Set the variables, or name one with {PREFIX}agent-class"
         )
     if settings.gated and not settings.protocol and default_protocol() == "offline" and agent not in CONTROLS:
-        raise _fell_to_offline()
-
-
-def _fell_to_offline() -> BenchError:
-    return BenchError(
-        "a gate needs a chosen protocol, but no STATE_BENCH_EVAL_* variable is set, so the run fell to "
-        f"`offline`. Set the variables, or pass {PREFIX}protocol=offline"
-    )
+        raise fell_to_offline(PREFIX)
 
 
 def _domain_part(
@@ -181,7 +174,7 @@ def _suite_part(settings: Settings) -> Part:
         )
     harness = PullHarness.assemble(settings)
     if settings.gated and harness.protocol_defaulted and settings.policy not in CONTROLS:
-        raise _fell_to_offline()
+        raise fell_to_offline(PREFIX)
     return Part(
         harness.provenance.setup.domain, _named(settings, harness.task_ids), harness.task_ids, harness
     )

@@ -1,20 +1,29 @@
 """How close a run comes to the speed of its models, beside a plain SDK loop over the same requests.
 
-python -m benchmarks.throughput [--data STATE_BENCH_CHECKOUT] [CASE ...]
+python -m benchmarks.throughput [--data STATE_BENCH_CHECKOUT] [--rounds N] [CASE ...]
 """
 
 import argparse
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.measuring import Usage, measure, model_server
 
 ROOT = Path(__file__).resolve().parents[1]
 LATENCY = ("--latency=0.25", "--judge-latency=1")
+
+
+@dataclass(frozen=True)
+class Sample:
+    episodes: int
+    usage: Usage
+    ideal: float | None = None
+    passed: int | None = None
 
 
 @dataclass(frozen=True)
@@ -26,70 +35,94 @@ class Workload:
         benchmark = ["--statebench-domain=customer_support", f"--statebench-data={self.data}"]
         return [sys.executable, "-m", "pytest", "-q", *benchmark, *options]
 
-    def passed(self) -> str:
+    def sample(self, usage: Usage, ideal: float | None = None) -> Sample:
         total = json.loads((self.folder / "outputs/customer_support/metrics.json").read_bytes())["aggregate"]
-        return f"{total['passed']} of {total['scored']}"
+        if total["scored"] != total["count"]:
+            raise SystemExit(f"only {total['scored']} of {total['count']} episodes were scored")
+        return Sample(total["count"], usage, ideal, total["passed"])
 
-    def live(self, label: str, in_flight: int, option: str, runs: int = 5) -> str:
-        command = self.pytest("--statebench-split=train", f"--statebench-num-runs={runs}", option)
+    def live(self, in_flight: int, option: str = "--statebench-num-workers=", runs: int = 5) -> Sample:
+        command = self.pytest(
+            "--statebench-split=train", f"--statebench-num-runs={runs}", f"{option}{in_flight}"
+        )
         with model_server(self.data, *LATENCY) as server:
             usage = measure(command, self.folder, server.variables)
-            return row(label, 100 * runs, usage, server.summed_latency() / in_flight, self.passed())
+            return self.sample(usage, server.summed_latency() / in_flight)
 
-    def baseline(self, in_flight: int) -> str:
+    def baseline(self, in_flight: int, runs: int = 5) -> Sample:
         log = self.folder / "requests.jsonl"
+        once = self.pytest("--statebench-split=train", "--statebench-num-runs=1")
         with model_server(self.data, f"--log={log}") as server:
-            measure(
-                self.pytest("--statebench-split=train", "--statebench-num-runs=1"),
-                self.folder,
-                server.variables,
-            )
+            tasks = self.sample(measure(once, self.folder, server.variables)).episodes
         with model_server(self.data, *LATENCY) as server:
-            command = [
-                sys.executable,
-                "-m",
-                "benchmarks.sdk_loop",
-                str(log),
-                f"{server.url}/v1",
-                "5",
-                str(in_flight),
-            ]
+            arguments = map(str, (log, f"{server.url}/v1", runs, in_flight))
+            command = [sys.executable, "-m", "benchmarks.sdk_loop", *arguments]
             usage = measure(command, self.folder, {"PYTHONPATH": str(ROOT)})
-            return row(f"SDK loop, {in_flight} threads", 500, usage, server.summed_latency() / in_flight, "")
+            return Sample(tasks * runs, usage, server.summed_latency() / in_flight)
 
-    def offline(self) -> str:
-        command = Workload(ROOT / "datasets", self.folder).pytest()
-        return row("offline, one at a time", 250, measure(command, self.folder, {}), None, self.passed())
-
-
-def row(label: str, episodes: int, usage: Usage, ideal: float | None, passed: str) -> str:
-    ratio = f"{usage.wall / ideal:.2f}" if ideal else ""
-    cpu = f"{1000 * usage.cpu / episodes:.0f} ms"
-    return f"| {label} | {episodes:,} | {usage.wall:.1f} s | {ratio} | {cpu} | {usage.peak_mb:.0f} MB | {passed} |"
+    def offline(self) -> Sample:
+        return self.sample(measure(Workload(ROOT / "datasets", self.folder).pytest(), self.folder, {}))
 
 
-CASES: dict[str, Callable[[Workload], str]] = {
-    "offline": lambda work: work.offline(),
-    "baseline": lambda work: work.baseline(128),
-    "threads-128": lambda work: work.live("128 threads", 128, "--statebench-num-workers=128"),
-    "ten-times": lambda work: work.live("128 threads", 128, "--statebench-num-workers=128", runs=50),
-    "threads-16": lambda work: work.live("16 threads", 16, "--statebench-num-workers=16"),
-    "xdist-16": lambda work: work.live("`-n 16`", 16, "-n16"),
+@dataclass(frozen=True)
+class Case:
+    label: str
+    play: Callable[[Workload], Sample]
+    long: bool = False
+    """It takes minutes, which evens out a machine's moods, so it is played once."""
+
+
+CASES = {
+    "offline": Case("offline, one at a time", Workload.offline),
+    "baseline": Case("SDK loop, 128 threads", lambda work: work.baseline(128)),
+    "threads-128": Case("128 threads", lambda work: work.live(128)),
+    "ten-times": Case("128 threads", lambda work: work.live(128, runs=50), long=True),
+    "threads-16": Case("16 threads", lambda work: work.live(16), long=True),
+    "xdist-16": Case("`-n 16`", lambda work: work.live(16, "-n"), long=True),
 }
 
 
-def table(data: Path, cases: list[str]) -> Iterator[str]:
+def spread(values: Sequence[float], form: str, unit: str = "") -> str:
+    """The median, and then the range if there is one."""
+    if not values:
+        return ""
+    low, middle, high = (format(pick(values), form) for pick in (min, median, max))
+    return f"{middle}{unit}" + (f" ({low} to {high})" if low != high else "")
+
+
+def row(label: str, samples: Sequence[Sample]) -> str:
+    cells = (
+        label,
+        spread([one.episodes for one in samples], ",.0f"),
+        f"{median(one.usage.wall for one in samples):.1f} s",
+        spread([one.usage.wall / one.ideal for one in samples if one.ideal], ".2f"),
+        spread([1000 * one.usage.cpu / one.episodes for one in samples], ".0f", " ms"),
+        f"{max(one.usage.peak_mb for one in samples):.0f} MB",
+        spread([one.passed for one in samples if one.passed is not None], ",.0f"),
+    )
+    return f"| {' | '.join(cells)} |"
+
+
+def table(data: Path, cases: Sequence[Case], rounds: int) -> Iterator[str]:
+    """The cases take turns, so that a slow spell of the machine falls on all of them."""
+    samples: dict[Case, list[Sample]] = {case: [] for case in cases}
+    for number in range(rounds):
+        for case in (case for case in cases if not (case.long and number)):
+            with TemporaryDirectory() as folder:
+                samples[case].append(case.play(Workload(data.resolve(), Path(folder))))
+            print(row(case.label, samples[case][-1:]), file=sys.stderr)
     yield "| Run | Episodes | Wall | Wall / ideal | CPU an episode | Peak memory | Passed |"
     yield "| --- " * 7 + "|"
-    for case in cases:
-        with TemporaryDirectory() as folder:
-            yield CASES[case](Workload(data.resolve(), Path(folder)))
+    yield from (row(case.label, taken) for case, taken in samples.items())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT / "datasets")
+    parser.add_argument("--rounds", type=int, default=5, help="of the short cases (default: 5)")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)} (default: all)")
     arguments = parser.parse_args()
-    for line in table(arguments.data, arguments.cases or list(CASES)):
-        print(line, flush=True)
+    if unknown := set(arguments.cases) - CASES.keys():
+        parser.error(f"there is no case {min(unknown)}")
+    chosen = [CASES[name] for name in arguments.cases or CASES]
+    print(*table(arguments.data, chosen, arguments.rounds), sep="\n")

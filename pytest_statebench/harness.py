@@ -70,10 +70,9 @@ class Harness:
             roles=[role for role in wanted if f"statebench_{role}" not in overridden],
             effort=settings.score_reasoning_effort,
         )
-        agents = agent_factory(settings, protocol.domain)
-        identity = agents.identity | (
-            {"agent": "statebench_agent"} if "statebench_agent" in overridden else {}
-        )
+        own_agent = "statebench_agent" in overridden
+        agents = agent_factory(settings, protocol.domain, exposed=own_agent)
+        identity = agents.identity | ({"agent": "statebench_agent"} if own_agent else {})
         provenance = provenance_of(protocol, settings, **identity, overridden_fixtures=overridden)
         return cls(settings, protocol, agents, provenance)
 

@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any, NoReturn, Protocol
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
@@ -38,7 +39,8 @@ def default_agent(settings: Settings) -> str:
     return StateBenchAgent.__name__ if _has_model(settings) else "reference"
 
 
-def agent_factory(settings: Settings, domain: Domain) -> AgentFactory:
+def agent_factory(settings: Settings, domain: Domain, *, exposed: bool = True) -> AgentFactory:
+    """`exposed` says whether code of the user's, such as a fixture, may get hold of the agents."""
     register_aliases()
     name = settings.agent_class or default_agent(settings)
     if name in CONTROLS:
@@ -47,13 +49,15 @@ def agent_factory(settings: Settings, domain: Domain) -> AgentFactory:
         if settings.learnings:
             raise BenchError(f"the {name} agent uses no learnings; drop the learnings option")
         return ControlFactory(name)
-    return ClassFactory(load_root_agent_class(name), settings, domain)
+    return ClassFactory(load_root_agent_class(name), settings, domain, exposed=exposed)
 
 
 class ClassFactory:
     """Calls a class as STATE-Bench does, leaving out the arguments that it has no parameter for."""
 
-    def __init__(self, agent_class: type[BaseAgent], settings: Settings, domain: Domain) -> None:
+    def __init__(
+        self, agent_class: type[BaseAgent], settings: Settings, domain: Domain, *, exposed: bool = True
+    ) -> None:
         self._class, self._domain = agent_class, domain
         self._signature = inspect.signature(agent_class)
         self._keywords: Json = {"retrieve_learnings_top_k": settings.retrieve_learnings_top_k}
@@ -63,7 +67,7 @@ class ClassFactory:
         if self._learnings:
             self._keywords[PARAMETER] = self._learnings.path
         self._check_class(level)
-        self.client = _client(agent_class, settings)
+        self.client = _client(agent_class, settings, sdk_types=exposed or agent_class is not StateBenchAgent)
         custom = type(self.client) if settings.agent_client_class else None
         model = self.client.model_name
         self.identity: Json = {
@@ -142,13 +146,14 @@ def _has_model(settings: Settings) -> bool:
     return bool(is_configured("AGENT") or settings.agent_provider or settings.agent_api_key_var)
 
 
-def _client(agent_class: type[BaseAgent], settings: Settings) -> BaseLLMClient:
+def _client(agent_class: type[BaseAgent], settings: Settings, *, sdk_types: bool) -> BaseLLMClient:
     if not settings.agent_client_class:
         if not _has_model(settings) and not issubclass(agent_class, StateBenchAgent):
             return _NoClient()
-        return connect(
-            read_config("AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var)
+        config = read_config(
+            "AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var
         )
+        return connect(replace(config, sdk_types=sdk_types))
     client_class = load_root_client_class(settings.agent_client_class)
     try:
         client: object = client_class.from_env()

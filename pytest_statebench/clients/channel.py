@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, TypeVar, cast
 from uuid import uuid4
 
 from pytest_statebench.clients.chat import chat_request
@@ -11,6 +11,7 @@ from pytest_statebench.clients.deployment import Deployment
 from pytest_statebench.clients.failures import Failure, Fault
 from pytest_statebench.clients.history import History, Link
 from pytest_statebench.clients.items import as_items, self_contained
+from pytest_statebench.clients.lazy import Lazy
 from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.replies import Reply, read_reply
 from pytest_statebench.clients.retry import Dispatcher
@@ -48,8 +49,6 @@ class Channel:
             body = body | {"input": items}
 
         def keep(reply: Reply, deployment: Deployment) -> "Response":
-            from pytest_statebench.clients.responses import response_of
-
             check(reply)
             if api == "responses":
                 deployment.chains |= bool(previous)
@@ -61,10 +60,14 @@ class Channel:
                 }
                 kept = items + deepcopy(reply.body["output"])
             self.history.add(response["id"], Link(deployment, kept))
-            return response_of(response)
+            if self.config.sdk_types:
+                return _load_sdk()(response)
+            lazy = Lazy(response | {"output_text": reply.text}, lambda: _load_sdk()(response))
+            return cast("Response", lazy)
 
         home = link.issuer if link else self.history.home()
-        return self._send(body, keep, self._able(items, link, home), home if link else preferred or home)
+        able, first = self._able(items, link, home), home if link else preferred or home
+        return self._send(body, keep, able, first, needs_sdk=self.config.sdk_types)
 
     def _able(self, items: list[Json], link: Link | None, home: Deployment | None) -> list[Deployment]:
         """The deployments that can make sense of the request."""
@@ -82,6 +85,8 @@ class Channel:
         accept: Callable[[Reply, Deployment], T],
         candidates: list[Deployment],
         preferred: Deployment | None,
+        *,
+        needs_sdk: bool = False,
     ) -> T:
         meter, api = current_meter(), self.config.api
         previous = body.get("previous_response_id")
@@ -98,8 +103,16 @@ class Channel:
             return accept(reply, deployment)
 
         with meter.request():
+            if needs_sdk:
+                _load_sdk()  # Here, where the time is not charged to the agent.
             path, wire = _on_the_wire(body, api)
             return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
+
+
+def _load_sdk() -> Callable[[Json], "Response"]:
+    from pytest_statebench.clients.responses import response_of
+
+    return response_of
 
 
 def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:

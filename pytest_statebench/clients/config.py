@@ -38,6 +38,8 @@ class ClientConfig:
     """None for a token from azure-identity, or for a server that needs no key."""
     key_variable: str
     """Where the key came from, or where one should go."""
+    sdk_types: bool = True
+    """Whether a response is the SDK's own object. A lazy one serves where no code of the user's reads it."""
 
     @property
     def model(self) -> str:

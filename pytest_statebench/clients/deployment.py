@@ -10,7 +10,7 @@ from pytest_statebench.clients.credentials import Credential
 from pytest_statebench.clients.failures import Failure
 
 if TYPE_CHECKING:
-    from pytest_statebench.clients.sdk import Connection
+    from pytest_statebench.clients.connection import Connection
 
 _opening = threading.Lock()
 
@@ -26,7 +26,7 @@ class Server:
     def connect(self) -> "Connection":
         if self._connection is None:
             with _opening:
-                from pytest_statebench.clients.sdk import Connection
+                from pytest_statebench.clients.connection import Connection
 
                 self._connection = self._connection or Connection(*self._settings)
         return self._connection

@@ -87,7 +87,7 @@ class Dispatcher:
                     trial.wait -= soonest
                 continue
             with self.reserve([one for one, wait in waits.items() if wait <= 0], preferred) as deployment:
-                # Loading the SDK is no part of a deployment's probation, nor of the agent's time.
+                # Setting a connection up is no part of a deployment's probation, nor of the agent's time.
                 deployment.server.connect()
                 meter.pause(0)
                 trial = trials.setdefault(deployment, _Trial())

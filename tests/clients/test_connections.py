@@ -12,7 +12,7 @@ import openai
 import pytest
 import trustme
 
-from pytest_statebench.clients import sdk
+from pytest_statebench.clients import connection
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import read_config
 from pytest_statebench.errors import InfrastructureError
@@ -127,7 +127,7 @@ def secure(tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     os.environ["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
-    sdk._tls.cache_clear()
+    connection._tls.cache_clear()
 
     def server(name="127.0.0.1", trusted=True):
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -135,7 +135,7 @@ def secure(tmp_path):
         return ModelServer(lambda request: say("ok"), tls=context)
 
     yield server
-    sdk._tls.cache_clear()
+    connection._tls.cache_clear()
 
 
 def test_https_keeps_its_connection(secure):

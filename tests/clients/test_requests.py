@@ -10,6 +10,8 @@ import pytest
 from openai.types.responses import Response
 
 from pytest_statebench.clients import history
+from pytest_statebench.clients.build import connect
+from pytest_statebench.clients.config import read_config
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.usage import ModelCall
@@ -79,6 +81,26 @@ def test_requests_and_responses_equal_the_sdks_own(model):
         assert sent.headers[name] == expected.headers[name] is not None
     assert sent.headers["Authorization"] == f"Bearer {KEY}"
     assert (ours.model_dump(), ours.tools) == (theirs.model_dump(), theirs.tools)
+
+
+@pytest.mark.parametrize(
+    "variables", [{}, {"OPENAI_PROJECT_ID": "p"}, {"OPENAI_CUSTOM_HEADERS": "X-Team: b"}]
+)
+@pytest.mark.parametrize("ending", ["", "/"])
+def test_a_request_has_the_sdks_path_and_headers(serve, meter, variables, ending):
+    server = serve(say("ok"))
+    os.environ.update(server.env() | variables, STATE_BENCH_AGENT_BASE_URL=f"{server.url}/é/v1{ending}")
+    client = connect(read_config("AGENT"))
+    client.complete_chat(HELLO)
+    client._client.responses.create(model="m", input=HELLO)
+    incidental = ("x-stainless", "content-length", "accept-encoding", "connection")
+
+    def essence(request):
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        return request.path, {name: headers[name] for name in headers if not name.startswith(incidental)}
+
+    ours, theirs = map(essence, server.requests)
+    assert ours == theirs
 
 
 def test_any_text_can_be_sent(model):

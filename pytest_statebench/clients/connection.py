@@ -1,0 +1,143 @@
+"""The connection to a server."""
+
+import json
+import os
+import ssl
+import sys
+from functools import cache, cached_property, partial
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+from urllib.request import getproxies, proxy_bypass
+
+import httpx2
+from pydantic_core import PydanticSerializationError, SchemaSerializer, core_schema
+
+from pytest_statebench.clients import backoff
+from pytest_statebench.clients.credentials import Credential, SignInError
+from pytest_statebench.clients.errors import causes
+from pytest_statebench.clients.failures import Failure, Fault, diagnose
+from pytest_statebench.clients.items import as_sent
+from pytest_statebench.clients.keepalive import KeepAlive, NoConnection
+from pytest_statebench.records.transcript import Json
+
+if TYPE_CHECKING:
+    from openai import OpenAI
+
+_FAST_JSON = SchemaSerializer(core_schema.any_schema())
+_HEADER_VARIABLES = {"OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"}
+_BROKEN = (NoConnection, OSError, HTTPException, httpx2.DecodingError)
+_UNREACHABLE = (NoConnection, httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_TIMED_OUT = (TimeoutError, httpx2.TimeoutException)
+
+
+class Connection:
+    """Posts to one base URL, with the SDK's headers and errors.
+
+    The SDK's own request path costs more CPU than all the rest of an episode, so a plain request goes
+    around it. A proxy, a redirect or a client that an agent swapped in takes the SDK's path.
+    """
+
+    def __init__(self, base_url: str, credential: Credential, timeout: float) -> None:
+        self._credential = credential
+        self._timeout = httpx2.Timeout(timeout, connect=min(timeout, backoff.CONNECT_TIMEOUT))
+        url = self._url = httpx2.URL(f"{base_url.removesuffix('/')}/")
+        proxied = {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(url.host)
+        self._route = self._own_client if proxied else None
+        self._headers = {"Accept-Encoding": "gzip"} | self._sdk_headers()
+        kind = partial(HTTPSConnection, context=_tls()) if url.scheme == "https" else HTTPConnection
+        self._direct = KeepAlive(partial(kind, url.netloc.decode(), timeout=self._timeout.connect), timeout)
+
+    @property
+    def client(self) -> "OpenAI":
+        return self._route or self._own_client
+
+    @client.setter
+    def client(self, client: "OpenAI") -> None:
+        self._route = client
+
+    def post(self, path: str, body: Json) -> bytes:
+        """One attempt. It raises `Failure`, or the SDK's error if the request itself is at fault."""
+        content, response = _encoded(body), None
+        try:
+            if not self._route:
+                headers = self._headers | {"Authorization": f"Bearer {self._credential.token()}"}
+                target = self._url.raw_path.decode() + path
+                reply, answer = self._direct.post(target, content, headers)
+                if reply.status == 200 and "Content-Encoding" not in reply.headers:
+                    return answer
+                response = self._as_the_sdk_has_it(reply, answer, path)
+            if not response or response.has_redirect_location:
+                from pytest_statebench.clients import sdk
+
+                response = sdk.post(self.client, path, content)
+        except SignInError as error:
+            raise Failure(Fault.SIGN_IN, str(error)) from None
+        except _BROKEN as error:
+            raise _connection_failure(error) from None
+        if response.is_success:
+            return response.content
+        raise self._refusal(response)
+
+    @cached_property
+    def _own_client(self) -> "OpenAI":
+        from pytest_statebench.clients import sdk
+
+        return sdk.new_client(self._url, self._credential, self._timeout, _tls())
+
+    def _sdk_headers(self) -> dict[str, str]:
+        """Less the key, and the X-Stainless headers, which only describe the SDK."""
+        if _HEADER_VARIABLES.isdisjoint(os.environ):
+            agent = f"OpenAI/Python {version('openai')}"
+            return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": agent}
+        return {
+            name: value
+            for name, value in self.client.default_headers.items()
+            if isinstance(value, str) and not name.lower().startswith(("x-stainless", "authorization"))
+        }
+
+    def _as_the_sdk_has_it(self, reply: HTTPResponse, body: bytes, path: str) -> httpx2.Response:
+        """This also decompresses the body."""
+        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in reply.getheaders()]
+        request = httpx2.Request("POST", self._url.join(path))
+        return httpx2.Response(reply.status, headers=headers, content=body, request=request)
+
+    def _refusal(self, response: httpx2.Response) -> Exception:
+        try:
+            body = response.json()
+        except (ValueError, RecursionError):
+            body = response.text.strip()
+        if failure := diagnose(response.status_code, body, response.headers):
+            return failure
+        from pytest_statebench.clients import sdk
+
+        error = body.get("error", body) if isinstance(body, dict) else body
+        has_message = isinstance(error, dict) and "message" in error
+        said = self._credential.redact(str(error["message"] if has_message else error))
+        return sdk.status_error(response, said, error | {"message": said} if has_message else said)
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+def _encoded(body: Json) -> bytes:
+    # Nobody can hold the SDK's marks for an absent argument before it has defined them.
+    absent = tuple(getattr(sys.modules.get("openai"), name, ()) for name in ("NotGiven", "Omit"))
+    given = {name: value for name, value in body.items() if not isinstance(value, absent)}
+    try:
+        return _FAST_JSON.to_json(given, by_alias=True, exclude_unset=True, fallback=as_sent)
+    except (PydanticSerializationError, TypeError):
+        text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=as_sent)
+        return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
+
+
+def _connection_failure(error: Exception) -> Failure:
+    cause = next((link for link in causes(error) if isinstance(link, httpx2.RequestError)), error)
+    if isinstance(cause, _UNREACHABLE):
+        fault = Fault.UNREACHABLE
+    else:
+        fault = Fault.TIMEOUT if isinstance(cause, _TIMED_OUT) else Fault.FAILING
+    said = next((link for link in causes(cause) if isinstance(link, OSError)), cause)
+    return Failure(fault, str(said) or type(said).__name__)

@@ -4,8 +4,7 @@ import json
 import os
 import ssl
 import sys
-from functools import cache, cached_property, partial
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from functools import cache, cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 from urllib.request import getproxies, proxy_bypass
@@ -18,7 +17,7 @@ from pytest_statebench.clients.credentials import Credential, SignInError
 from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
 from pytest_statebench.clients.items import as_sent
-from pytest_statebench.clients.keepalive import KeepAlive, NoConnection
+from pytest_statebench.clients.keepalive import HttpReply, KeepAlive, NoConnection
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 _FAST_JSON = SchemaSerializer(core_schema.any_schema())
 _HEADER_VARIABLES = {"OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS"}
-_BROKEN = (NoConnection, OSError, HTTPException, httpx2.DecodingError)
+_BROKEN = (NoConnection, OSError, httpx2.DecodingError)
 _UNREACHABLE = (NoConnection, httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _TIMED_OUT = (TimeoutError, httpx2.TimeoutException)
 
@@ -40,13 +39,15 @@ class Connection:
 
     def __init__(self, base_url: str, credential: Credential, timeout: float) -> None:
         self._credential = credential
-        self._timeout = httpx2.Timeout(timeout, connect=min(timeout, backoff.CONNECT_TIMEOUT))
+        connect_timeout = min(timeout, backoff.CONNECT_TIMEOUT)
+        self._timeout = httpx2.Timeout(timeout, connect=connect_timeout)
         url = self._url = httpx2.URL(f"{base_url.removesuffix('/')}/")
         proxied = {url.scheme, "all"} & getproxies().keys() and not proxy_bypass(url.host)
         self._route = self._own_client if proxied else None
-        self._headers = {"Accept-Encoding": "gzip"} | self._sdk_headers()
-        kind = partial(HTTPSConnection, context=_tls()) if url.scheme == "https" else HTTPConnection
-        self._direct = KeepAlive(partial(kind, url.netloc.decode(), timeout=self._timeout.connect), timeout)
+        self._headers = self._plain_headers()
+        self._prefix = url.raw_path.decode()
+        tls, port = (_tls(), 443) if url.scheme == "https" else (None, 80)
+        self._direct = KeepAlive((url.raw_host.decode(), url.port or port), tls, connect_timeout, timeout)
 
     @property
     def client(self) -> "OpenAI":
@@ -62,11 +63,10 @@ class Connection:
         try:
             if not self._route:
                 headers = self._headers | {"Authorization": f"Bearer {self._credential.token()}"}
-                target = self._url.raw_path.decode() + path
-                reply, answer = self._direct.post(target, content, headers)
-                if reply.status == 200 and "Content-Encoding" not in reply.headers:
-                    return answer
-                response = self._as_the_sdk_has_it(reply, answer, path)
+                reply = self._direct.post(self._prefix + path, content, headers)
+                if reply.status == 200 and not reply.has(b"content-encoding"):
+                    return bytes(reply.body)
+                response = self._as_the_sdk_has_it(reply, path)
             if not response or response.has_redirect_location:
                 from pytest_statebench.clients import sdk
 
@@ -85,22 +85,31 @@ class Connection:
 
         return sdk.new_client(self._url, self._credential, self._timeout, _tls())
 
-    def _sdk_headers(self) -> dict[str, str]:
-        """Less the key, and the X-Stainless headers, which only describe the SDK."""
+    def _plain_headers(self) -> dict[str, str]:
+        """The SDK's, less the key and the X-Stainless ones, which only describe the SDK."""
+        headers = {
+            "Host": self._url.netloc.decode(),
+            "Accept": "application/json",
+            "Accept-Encoding": "gzip",
+            "Content-Type": "application/json",
+            "User-Agent": f"OpenAI/Python {version('openai')}",
+        }
         if _HEADER_VARIABLES.isdisjoint(os.environ):
-            agent = f"OpenAI/Python {version('openai')}"
-            return {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": agent}
-        return {
-            name: value
+            return headers
+        given = {
+            name: value.strip()
             for name, value in self.client.default_headers.items()
             if isinstance(value, str) and not name.lower().startswith(("x-stainless", "authorization"))
         }
+        replaced = set(map(str.lower, given))
+        return {name: value for name, value in headers.items() if name.lower() not in replaced} | given
 
-    def _as_the_sdk_has_it(self, reply: HTTPResponse, body: bytes, path: str) -> httpx2.Response:
+    def _as_the_sdk_has_it(self, reply: HttpReply, path: str) -> httpx2.Response:
         """This also decompresses the body."""
-        headers = [(name.encode("latin-1"), value.encode("latin-1")) for name, value in reply.getheaders()]
         request = httpx2.Request("POST", self._url.join(path))
-        return httpx2.Response(reply.status, headers=headers, content=body, request=request)
+        return httpx2.Response(
+            reply.status, headers=reply.headers, content=bytes(reply.body), request=request
+        )
 
     def _refusal(self, response: httpx2.Response) -> Exception:
         try:

@@ -1,65 +1,122 @@
-"""Kept-alive connections to one host.
+"""HTTP/1.1 over kept-alive connections to one host.
 
-`http.client` speaks the HTTP. The pools of httpx and urllib3 cost three and two times its CPU for a request,
-and requests are the largest part of a run's CPU.
+Requests are the largest part of a run's CPU. httpx, urllib3 and `http.client` parse replies in Python and
+give up the GIL more often, so this sends a request in one write and leaves the reply to llhttp.
 """
 
+import socket
 import ssl
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from http.client import HTTPConnection, HTTPResponse
 from multiprocessing.connection import wait
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
+
+_READ_BYTES = 2**14
 
 
 class NoConnection(Exception):
     """Nothing was sent. The cause says why."""
 
 
+class HttpReply:
+    """One reply. The `on_` methods are the parser's callbacks."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        """Reads it whole, or raises OSError."""
+        self.status = 0
+        self.headers: list[tuple[bytes, bytes]] = []
+        self.body = bytearray()
+        self.reusable = self._whole = False
+        self._parser = HttpResponseParser(self)
+        # Old servers end a line with LF alone, and Python's other clients take that.
+        self._parser.set_dangerous_leniencies(lenient_optional_cr_before_lf=True)
+        try:
+            while not self._whole and (data := connection.recv(_READ_BYTES)):
+                self._parser.feed_data(data)
+        except (HttpParserError, HttpParserUpgrade) as error:
+            self.reusable = False
+            if not self._whole:
+                raise ConnectionError(f"the reply is not HTTP: {error}") from None
+        finally:
+            del self._parser  # It refers back to this object, and a cycle would keep the body alive.
+        if not self._whole and (self.status < 200 or self.has(b"content-length", b"transfer-encoding")):
+            raise ConnectionError("the server hung up before the end of its reply")
+
+    def has(self, *names: bytes) -> bool:
+        return any(name in names for name, _ in self.headers)
+
+    def on_message_begin(self) -> None:
+        if self._whole:
+            raise HttpParserError("a reply that nobody asked for")
+        self.headers = []
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self.headers.append((name.lower(), value.strip()))
+
+    def on_headers_complete(self) -> None:
+        self.status = self._parser.get_status_code()
+
+    def on_body(self, part: bytes) -> None:
+        self.body += part
+
+    def on_message_complete(self) -> None:
+        self._whole = self.status >= 200  # A 1xx only announces the real one.
+        self.reusable = self._whole and self._parser.should_keep_alive()
+
+
 class KeepAlive:
     """Safe for any number of threads. It holds as many connections as were ever in use at once."""
 
-    def __init__(self, new_connection: Callable[[], HTTPConnection], timeout: float) -> None:
-        """A new connection's own time-out is for connecting, and `timeout` for each wait after that."""
-        self._new_connection, self._timeout = new_connection, timeout
-        self._idle: list[HTTPConnection] = []
+    def __init__(
+        self, address: tuple[str, int], tls: ssl.SSLContext | None, connect_timeout: float, timeout: float
+    ) -> None:
+        """`timeout` is for each wait on an open connection."""
+        self._address, self._tls = address, tls
+        self._connect_timeout, self._timeout = connect_timeout, timeout
+        self._idle: list[socket.socket] = []
         weakref.finalize(self, _close, self._idle).atexit = False
 
-    def post(self, target: str, content: bytes, headers: Mapping[str, str]) -> tuple[HTTPResponse, bytes]:
-        """The reply and its body. The request is sent once, as it may be paid for."""
+    def post(self, target: str, content: bytes, headers: Mapping[str, str]) -> HttpReply:
+        """The request is sent once, as it may be paid for."""
+        fields = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        head = f"POST {target} HTTP/1.1\r\n{fields}Content-Length: {len(content)}\r\n\r\n"
         connection = self._reuse() or self._connect()
         try:
             # A server may refuse and hang up before it has read the whole request. Its reply says why.
             with suppress(ConnectionError, ssl.SSLEOFError):
-                connection.request("POST", target, content, headers)
-            with connection.getresponse() as reply:
-                body = reply.read()
+                connection.sendall(head.encode() + content)
+            reply = HttpReply(connection)
         except BaseException:
             connection.close()
             raise
-        if not reply.will_close:
+        if reply.reusable:
             self._idle.append(connection)
-        return reply, body
+        else:
+            connection.close()
+        return reply
 
-    def _reuse(self) -> HTTPConnection | None:
+    def _reuse(self) -> socket.socket | None:
         with suppress(IndexError):
             # An idle socket has something to read only when the server has hung up.
-            while wait([(connection := self._idle.pop()).sock], timeout=0):
+            while wait([connection := self._idle.pop()], timeout=0):
                 connection.close()
             return connection
         return None
 
-    def _connect(self) -> HTTPConnection:
-        connection = self._new_connection()
+    def _connect(self) -> socket.socket:
         try:
-            connection.connect()
+            connection = socket.create_connection(self._address, self._connect_timeout)
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if self._tls:
+                connection = self._tls.wrap_socket(connection, server_hostname=self._address[0])
         except OSError as error:
-            connection.close()
             raise NoConnection from error
-        connection.sock.settimeout(self._timeout)
+        connection.settimeout(self._timeout)
         return connection
 
 
-def _close(connections: list[HTTPConnection]) -> None:
+def _close(connections: list[socket.socket]) -> None:
     for connection in connections:
         connection.close()

@@ -31,11 +31,20 @@ WHOLE = {
     "announced close": Verbatim(OK + b"Connection: close\r\n" + SIZED),
     "ended by closing": Verbatim(b"HTTP/1.0 200 OK\r\n\r\n" + BODY),
     "after a 100": Verbatim(b"HTTP/1.1 100 Continue\r\n\r\n" + OK + SIZED),
+    "after early hints": Verbatim(b"HTTP/1.1 103 Early Hints\r\nContent-Encoding: gzip\r\n\r\n" + OK + SIZED),
+    "with trailers": Verbatim(OK + CHUNKS + b"0\r\nX-Time: 1\r\n\r\n"),
+    "with bare line feeds": Verbatim((OK + SIZED).replace(b"\r\n", b"\n")),
+    "with no reason": Verbatim(b"HTTP/1.1 200\r\n" + SIZED),
+    "followed by another": Verbatim(OK + SIZED + OK + SIZED.replace(b"Voil", b"Nope")),
+    "followed by junk": Verbatim(OK + SIZED + b"junk"),
 }
 BROKEN = {
     "cut short": Verbatim(OK + SIZED[:-5]),
     "chunks cut short": Verbatim(OK + CHUNKS),
     "not compressed": raw(BODY, headers={"Content-Encoding": "gzip"}),
+    "head cut short": Verbatim(OK + b"Server: x\r\n"),
+    "only a 100": Verbatim(b"HTTP/1.1 100 Continue\r\n\r\n"),
+    "an upgrade": Verbatim(b"HTTP/1.1 101 Switching\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n"),
     "not HTTP": Verbatim(b"SSH-2.0\r\n"),
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from pydantic_core import from_json
 
 from pytest_statebench.clients.chat import as_response
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
@@ -80,10 +82,7 @@ class Reply:
 
 def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> Reply:
     """Put the reply on the meter, then check it. What is no answer raises `Failure`."""
-    try:
-        body = json.loads(content)
-    except (ValueError, RecursionError):
-        body = None
+    body = _parsed(content)
     call = _model_call(body if isinstance(body, dict) else {}, deployment)
     meter.calls.append(call)
     if not isinstance(body, dict):
@@ -102,6 +101,15 @@ def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> Reply
     if reply.cut_off:
         meter.notes.add(CUT_OFF)
     return reply
+
+
+def _parsed(content: bytes) -> Any:
+    """None for what is not JSON. pydantic takes a third of the time, but refuses a model's lone surrogate."""
+    with suppress(ValueError):
+        return from_json(content)
+    with suppress(ValueError, RecursionError):
+        return json.loads(content)
+    return None
 
 
 def _model_call(body: Json, deployment: str) -> ModelCall:

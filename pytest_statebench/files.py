@@ -67,7 +67,8 @@ def explain(error: ValidationError) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Write beside the target and rename, so that a crash or a full disk never leaves half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
     try:
         # A model can emit a lone surrogate. Inside a JSON string its backslash form is still valid JSON.

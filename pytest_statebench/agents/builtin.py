@@ -64,12 +64,11 @@ class StateBenchAgent(BaseAgent):
                     previous_response_id=previous,
                     reasoning_effort=self.agent_reasoning_effort,
                 )
-                self.add_response_usage(response.usage, category="agent_turn")
-                self.total_output_tokens += getattr(response.usage, "output_tokens", 0) or 0
-                request = [
-                    self._answer(item, calls) for item in response.output if item.type == "function_call"
-                ]
-                items += [*response.output, *request]
+                usage, output = response.usage, response.output
+                self.add_response_usage(usage, category="agent_turn")
+                self.total_output_tokens += getattr(usage, "output_tokens", 0) or 0
+                request = [self._answer(item, calls) for item in output if item.type == "function_call"]
+                items += [*output, *request]
                 if not request:
                     return response.output_text or "", calls, items
                 previous = response.id

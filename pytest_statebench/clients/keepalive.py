@@ -4,12 +4,13 @@ Requests are the largest part of a run's CPU. httpx, urllib3 and `http.client` p
 give up the GIL more often, so this sends a request in one write and leaves the reply to llhttp.
 """
 
+import select
 import socket
 import ssl
+import sys
 import weakref
 from collections.abc import Mapping
 from contextlib import suppress
-from multiprocessing.connection import wait
 
 from httptools import HttpParserError, HttpParserUpgrade, HttpResponseParser
 
@@ -99,8 +100,7 @@ class KeepAlive:
 
     def _reuse(self) -> socket.socket | None:
         with suppress(IndexError):
-            # An idle socket has something to read only when the server has hung up.
-            while wait([connection := self._idle.pop()], timeout=0):
+            while _was_dropped(connection := self._idle.pop()):
                 connection.close()
             return connection
         return None
@@ -115,6 +115,15 @@ class KeepAlive:
             raise NoConnection from error
         connection.settimeout(self._timeout)
         return connection
+
+
+def _was_dropped(idle: socket.socket) -> bool:
+    """An idle socket has something to read only when the server has hung up."""
+    if sys.platform == "win32":
+        return bool(select.select([idle], [], [], 0)[0])
+    poller = select.poll()  # `select` cannot take a descriptor above 1023.
+    poller.register(idle, select.POLLIN)
+    return bool(poller.poll(0))
 
 
 def _close(connections: list[socket.socket]) -> None:

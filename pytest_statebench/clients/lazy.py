@@ -15,13 +15,11 @@ class Lazy(Json):
         self._typed = typed
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name in self:
+            return _lazy(self[name], lambda: getattr(self._typed(), name))
+        if name.startswith("_"):  # `copy` and `pickle` look for their hooks.
             raise AttributeError(name)
-
-        def typed() -> Any:
-            return getattr(self._typed(), name)
-
-        return _lazy(self[name], typed) if name in self else typed()
+        return getattr(self._typed(), name)
 
 
 def _lazy(value: Any, typed: Callable[[], Any]) -> Any:

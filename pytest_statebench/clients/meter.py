@@ -51,7 +51,7 @@ class Meter:
 
     def pause(self, seconds: float) -> None:
         """Clients wait here before another attempt. An episode that is over sends no more."""
-        if self._over.wait(seconds):
+        if self._over.wait(seconds) if seconds else self._over.is_set():
             raise Abandoned
         self._last_attempt = time.monotonic()
 

@@ -17,6 +17,7 @@ class Stop:
     def __init__(self, name: str | None = None) -> None:
         self.name = name or f"statebench-{uuid.uuid4().hex}"
         self.reason: str | None = None
+        self._in_worker = name is not None
         self._aborted_here = False
         self._stop = Path(tempfile.gettempdir(), f"{self.name}.stop")
         self._abort = self._stop.with_suffix(".abort")
@@ -37,11 +38,11 @@ class Stop:
 
     @property
     def requested(self) -> bool:
-        return bool(self.reason) or self._stop.exists()
+        return bool(self.reason) or self._aborted_here or (self._in_worker and self._stop.exists())
 
     @property
     def aborted(self) -> bool:
-        return self._aborted_here or self._abort.exists()
+        return self._aborted_here or (self._in_worker and self._abort.exists())
 
     def clean_up(self) -> None:
         self._stop.unlink(missing_ok=True)

@@ -68,17 +68,17 @@ class Workload:
 class Case:
     label: str
     play: Callable[[Workload], Sample]
-    long: bool = False
-    """It takes minutes, which evens out a machine's moods, so it is played once."""
+    once: bool = False
+    """It takes minutes and is steady, so one round is enough."""
 
 
 CASES = {
     "offline": Case("offline, one at a time", Workload.offline),
     "baseline": Case("SDK loop, 128 threads", lambda work: work.baseline(128)),
     "threads-128": Case("128 threads", lambda work: work.live(128)),
-    "ten-times": Case("128 threads", lambda work: work.live(128, runs=50), long=True),
-    "threads-16": Case("16 threads", lambda work: work.live(16), long=True),
-    "xdist-16": Case("`-n 16`", lambda work: work.live(16, "-n"), long=True),
+    "ten-times": Case("128 threads", lambda work: work.live(128, runs=50), once=True),
+    "threads-16": Case("16 threads", lambda work: work.live(16), once=True),
+    "xdist-16": Case("`-n 16`", lambda work: work.live(16, "-n")),
 }
 
 
@@ -96,7 +96,7 @@ def row(label: str, samples: Sequence[Sample]) -> str:
         spread([one.episodes for one in samples], ",.0f"),
         f"{median(one.usage.wall for one in samples):.1f} s",
         spread([one.usage.wall / one.ideal for one in samples if one.ideal], ".2f"),
-        spread([1000 * one.usage.cpu / one.episodes for one in samples], ".0f", " ms"),
+        spread([1000 * one.usage.cpu / one.episodes for one in samples], ".1f", " ms"),
         f"{max(one.usage.peak_mb for one in samples):.0f} MB",
         spread([one.passed for one in samples if one.passed is not None], ",.0f"),
     )
@@ -107,7 +107,7 @@ def table(data: Path, cases: Sequence[Case], rounds: int) -> Iterator[str]:
     """The cases take turns, so that a slow spell of the machine falls on all of them."""
     samples: dict[Case, list[Sample]] = {case: [] for case in cases}
     for number in range(rounds):
-        for case in (case for case in cases if not (case.long and number)):
+        for case in (case for case in cases if not (case.once and number)):
             with TemporaryDirectory() as folder:
                 samples[case].append(case.play(Workload(data.resolve(), Path(folder))))
             print(row(case.label, samples[case][-1:]), file=sys.stderr)
@@ -119,7 +119,7 @@ def table(data: Path, cases: Sequence[Case], rounds: int) -> Iterator[str]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=ROOT / "datasets")
-    parser.add_argument("--rounds", type=int, default=5, help="of the short cases (default: 5)")
+    parser.add_argument("--rounds", type=int, default=5, help="of the cases that vary (default: 5)")
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"any of {', '.join(CASES)} (default: all)")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - CASES.keys():

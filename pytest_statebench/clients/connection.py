@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import ssl
 import sys
 from functools import cache, cached_property
@@ -18,6 +19,7 @@ from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.failures import Failure, Fault, diagnose
 from pytest_statebench.clients.items import as_sent
 from pytest_statebench.clients.keepalive import HttpReply, KeepAlive, NoConnection
+from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -101,6 +103,9 @@ class Connection:
             for name, value in self.client.default_headers.items()
             if isinstance(value, str) and not name.lower().startswith(("x-stainless", "authorization"))
         }
+        if any(re.search("[\r\n]", name + value) for name, value in given.items()):
+            names = " or ".join(sorted(_HEADER_VARIABLES & os.environ.keys()))
+            raise InfrastructureError(f"{names} puts a line break in a header; paste it again", fatal=True)
         replaced = set(map(str.lower, given))
         return {name: value for name, value in headers.items() if name.lower() not in replaced} | given
 

@@ -80,7 +80,7 @@ class KeepAlive:
         weakref.finalize(self, _close, self._idle).atexit = False
 
     def post(self, target: str, content: bytes, headers: Mapping[str, str]) -> HttpReply:
-        """The request is sent once, as it may be paid for."""
+        """The request is sent once, as it may be paid for. Headers go as given, so the caller checks them."""
         fields = "".join(f"{name}: {value}\r\n" for name, value in headers.items())
         head = f"POST {target} HTTP/1.1\r\n{fields}Content-Length: {len(content)}\r\n\r\n"
         connection = self._reuse() or self._connect()

@@ -103,6 +103,17 @@ def test_a_request_has_the_sdks_path_and_headers(serve, meter, variables, ending
     assert ours == theirs
 
 
+@pytest.mark.parametrize(
+    "variables", [{"OPENAI_ORG_ID": "org\nX-Other: private"}, {"OPENAI_CUSTOM_HEADERS": "X-Team: a\rprivate"}]
+)
+def test_a_header_with_a_line_break_is_refused(model, variables):
+    os.environ.update(variables)
+    client, server = model(say("ok"))
+    with pytest.raises(InfrastructureError, match=f"{next(iter(variables))}.*line break") as caught:
+        client.complete_chat(HELLO)
+    assert (caught.value.fatal, "private" in str(caught.value), server.requests) == (True, False, [])
+
+
 def test_any_text_can_be_sent(model):
     client, server = model(say("ok"))
     messages = [{"role": "user", "content": "naïve 😀 \ud83d \\"}]

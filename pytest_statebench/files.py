@@ -67,7 +67,7 @@ def explain(error: ValidationError) -> str:
 
 def write_text(path: Path, text: str) -> None:
     """Write beside the target and rename, so that a crash or a full disk never leaves half a file."""
-    if not path.parent.is_dir():
+    if not path.parent.is_dir():  # One system call, where `mkdir` on an existing folder makes two.
         path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
     try:

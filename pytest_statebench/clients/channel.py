@@ -61,9 +61,8 @@ class Channel:
                 kept = items + deepcopy(reply.body["output"])
             self.history.add(response["id"], Link(deployment, kept))
             if self.config.sdk_types:
-                return _load_sdk()(response)
-            lazy = Lazy(response | {"output_text": reply.text}, lambda: _load_sdk()(response))
-            return cast("Response", lazy)
+                return _typed(response)
+            return cast("Response", Lazy(response | {"output_text": reply.text}, lambda: _typed(response)))
 
         home = link.issuer if link else self.history.home()
         able, first = self._able(items, link, home), home if link else preferred or home
@@ -104,15 +103,16 @@ class Channel:
 
         with meter.request():
             if needs_sdk:
-                _load_sdk()  # Here, where the time is not charged to the agent.
+                # Here, where the time is not charged to the agent.
+                import pytest_statebench.clients.responses  # noqa: F401
             path, wire = _on_the_wire(body, api)
             return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
 
 
-def _load_sdk() -> Callable[[Json], "Response"]:
+def _typed(response: Json) -> "Response":
     from pytest_statebench.clients.responses import response_of
 
-    return response_of
+    return response_of(response)
 
 
 def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:

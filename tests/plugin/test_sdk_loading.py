@@ -1,4 +1,4 @@
-"""The built-in agent plays without the openai SDK, and nobody else can tell."""
+"""The built-in agent plays without the openai SDK, and other code still gets what the SDK offers."""
 
 import json
 import os

@@ -11,6 +11,12 @@ _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)(_\d+)?$", re.IGNORECASE)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 # Anything shorter is a placeholder such as "dummy", and hiding it would garble ordinary text.
 _SHORTEST_SECRET = 8
+_credentials: set[str] = set()
+
+
+def keep_secret(credential: str) -> None:
+    """Hide a credential from now on, whatever its variable is called."""
+    _credentials.add(credential)
 
 
 def redact(value: Any) -> Any:
@@ -36,7 +42,7 @@ def _secrets() -> list[str]:
     """The longest comes first, as it may contain another."""
     named = os.environ.get("STATE_BENCH_AGENT_API_KEY_VAR", "").strip()
     values = (os.environ[name].strip() for name in os.environ if name == named or _is_secret(name))
-    return sorted({text for text in values if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    return sorted({text for text in (*values, *_credentials) if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
 
 
 @cache

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from pytest_statebench.errors import BenchError
+from pytest_statebench.redaction import keep_secret
 
 Role = Literal["AGENT", "EVAL"]
 
@@ -105,6 +106,8 @@ def configure(role: Role, provider: str, targets: Sequence[Target], key_variable
         raise BenchError(
             f"{key_variable} holds a space, a line break or a non-ASCII character; paste it again"
         )
+    if key:
+        keep_secret(key)
     if not key and provider == "azure_openai" and not _has_azure_identity():
         raise BenchError(
             f"{key_variable} is not set; set it, or sign in to Azure with "

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable
 
 from pytest_statebench.clients.config import ClientConfig
+from pytest_statebench.redaction import keep_secret
 
 AZURE_SCOPE = "https://ai.azure.com/.default"
 
@@ -58,5 +59,6 @@ class Credential:
                 else:
                     if token not in self._secrets:
                         self._secrets.append(token)
+                        keep_secret(token)
                     return token
             raise SignInError(self._failures[-1])

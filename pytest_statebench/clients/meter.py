@@ -25,6 +25,10 @@ class Meter:
         self._over = over or threading.Event()
         self._last_attempt = 0.0
 
+    def answered(self, call: ModelCall, reasoning: str = "") -> None:
+        """Clients report each answered request here, with what the model thought and did not say."""
+        self.calls.append(call)
+
     @contextmanager
     def active(self) -> Iterator[None]:
         """Receive the traffic of this thread, whichever client it goes through."""

@@ -84,7 +84,7 @@ def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> Reply
     """Put the reply on the meter, then check it. What is no answer raises `Failure`."""
     body = _parsed(content)
     call = _model_call(body if isinstance(body, dict) else {}, deployment)
-    meter.calls.append(call)
+    meter.answered(call)
     if not isinstance(body, dict):
         raise Failure(Fault.MALFORMED, "a web page" if content.lstrip().startswith(b"<") else "broken JSON")
     if body.get("error"):

@@ -5,17 +5,16 @@ from contextlib import closing
 from functools import partial
 
 from pytest_statebench.agents.base import BaseAgent
-from pytest_statebench.agents.builtin import StateBenchAgent
 from pytest_statebench.agents.memory import MemoryWatch
 from pytest_statebench.agents.turns import Turns
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.actor import Actor, OutOfTime
 from pytest_statebench.episodes.conversation import Conversation
-from pytest_statebench.episodes.faults import blame_agent, describe
+from pytest_statebench.episodes.faults import blame_agent
 from pytest_statebench.episodes.judging import with_verdict
 from pytest_statebench.episodes.recording import Recorder, additions_to, agent_usage, trajectory_for
 from pytest_statebench.errors import AgentError
-from pytest_statebench.records.result import Ending, Result
+from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.simulators import Simulator
 
@@ -87,8 +86,4 @@ class Episode:
         if not isinstance(error, OutOfTime):
             # An agent that hides an outage, or a bug in one of our tools, has still been hit by it.
             error = self._conversation.env.failure or self.actor.meter.outage or error
-        if type(self._agent) is StateBenchAgent and not isinstance(error, AgentError):
-            # No code of the user's has run, and its model's mistakes are all AgentErrors.
-            self._conversation.end(Ending.OUTAGE, describe("agent", error))
-        else:
-            self._conversation.end(*blame_agent(error))
+        self._conversation.end(*blame_agent(error))

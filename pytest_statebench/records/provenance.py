@@ -11,6 +11,8 @@ class Setup(BaseModel):
     domain: str
     protocol: str
     lock_digest: str
+    world_digest: str | None = None
+    """Of the source of a user's world. Null for the built-in ones, and in results of release 0.1."""
     agent: str
     agent_digest: str | None = None
     """Of the files that define the user's agent and client classes."""

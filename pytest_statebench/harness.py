@@ -1,6 +1,6 @@
 """One domain's part of a run, assembled from the settings and checked before any model is called."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -13,6 +13,8 @@ from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.episodes.judging import score
 from pytest_statebench.episodes.recording import Recorder
+from pytest_statebench.identity.agent import AgentSource
+from pytest_statebench.identity.world import code_digest
 from pytest_statebench.judges import Judge
 from pytest_statebench.protocols import default_protocol, open_protocol
 from pytest_statebench.protocols.base import EvalProtocol
@@ -31,6 +33,7 @@ def provenance_of(protocol: EvalProtocol, settings: Settings, **setup: object) -
                 "domain": protocol.domain.name,
                 "protocol": protocol.name,
                 "lock_digest": protocol.lock.digest,
+                "world_digest": code_digest(protocol.domain.world.definitions),
                 "agent_model_name": settings.agent_model_name,
                 "agent_reasoning_level": settings.agent_model_reasoning_level,
                 "top_k": settings.retrieve_learnings_top_k,
@@ -56,11 +59,14 @@ class Harness:
     settings: Settings
     protocol: EvalProtocol
     agents: AgentFactory
+    source: AgentSource
     provenance: Provenance
     output_dir: Path | None = None
 
     @classmethod
-    def assemble(cls, settings: Settings, domain: str, overridden: tuple[str, ...] = ()) -> "Harness":
+    def assemble(
+        cls, settings: Settings, domain: str, overridden: tuple[str, ...] = (), files: Sequence[Path] = ()
+    ) -> "Harness":
         """`overridden` names the fixtures that the user supplies, which need no configuration of ours."""
         wanted: tuple[Role, ...] = ("simulator", "judge")
         protocol = open_protocol(
@@ -73,8 +79,11 @@ class Harness:
         own_agent = "statebench_agent" in overridden
         agents = agent_factory(settings, protocol.domain, exposed=own_agent)
         identity = agents.identity | ({"agent": "statebench_agent"} if own_agent else {})
-        provenance = provenance_of(protocol, settings, **identity, overridden_fixtures=overridden)
-        return cls(settings, protocol, agents, provenance)
+        source = AgentSource(agents.definitions, files)
+        provenance = provenance_of(
+            protocol, settings, **identity, sources=source.known, overridden_fixtures=overridden
+        )
+        return cls(settings, protocol, agents, source, provenance)
 
     @property
     def domain(self) -> Domain:
@@ -127,7 +136,12 @@ class Harness:
             # Not a reset of the old environment, which an agent that timed out may still hold.
             again = self._fresh_episode(task, run, self.domain.environment(task), simulator).play()
             result = again.model_copy(update={"earlier_attempts": result.as_attempts()})
-        return result
+        learnings = self.agents.learnings
+        found = {
+            "late_sources": self.source.late(),
+            "learnings_changed": bool(learnings and learnings.changed()),
+        }
+        return result.model_copy(update={"provenance": self.provenance.model_copy(update=found)})
 
     def score(self, result: Result, task: Task, judge: Judge) -> Result:
         if self.settings.no_score:

@@ -95,6 +95,11 @@ class Settings(BaseModel):
         return self.split or ("all" if self.tasks else "test")
 
     @property
+    def joins(self) -> bool:
+        """The run keeps the episodes that its folder holds."""
+        return self.resume or self.num_runs_idx_start > 1
+
+    @property
     def gated(self) -> bool:
         return self.min_pass_rate is not None or self.baseline is not None
 

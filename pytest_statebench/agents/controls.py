@@ -10,6 +10,7 @@ from pytest_statebench.agents.base import (
 )
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError
+from pytest_statebench.learning.choosing import Learnings
 from pytest_statebench.records.script import Extras, Line
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, Transcript, calls_in
@@ -71,6 +72,8 @@ class ControlFactory:
     def __init__(self, name: str) -> None:
         self._reference = name == "reference"
         self.identity: Json = {"agent": name}
+        self.definitions: list[object] = []
+        self.learnings: Learnings | None = None
 
     def validate(self, task: Task) -> None:
         if self._reference and not Extras.of(task, "customer_script", "solution").solution:

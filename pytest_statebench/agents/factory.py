@@ -7,7 +7,7 @@ from typing import Any, NoReturn, Protocol
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
 from pytest_statebench.agents.builtin import EFFORTS, StateBenchAgent
-from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class, source_file
+from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class
 from pytest_statebench.aliases import register_aliases
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.clients.build import connect
@@ -16,7 +16,8 @@ from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.files import digest, digest_json, read_bytes
-from pytest_statebench.learning.choosing import PARAMETER, learnings_for
+from pytest_statebench.identity.files import source_file
+from pytest_statebench.learning.choosing import PARAMETER, Learnings, learnings_for
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -28,6 +29,10 @@ CONTROLS = ("reference", "noop")
 class AgentFactory(Protocol):
     identity: Json
     """The agent's fields of a `Setup`."""
+
+    definitions: list[object]
+    """The user's classes."""
+    learnings: Learnings | None
 
     def validate(self, task: Task) -> None:
         """Raise BenchError if the agent cannot play the task."""
@@ -63,27 +68,28 @@ class ClassFactory:
         self._keywords: Json = {"retrieve_learnings_top_k": settings.retrieve_learnings_top_k}
         if level := settings.agent_model_reasoning_level:
             self._keywords["agent_reasoning_effort"] = level
-        self._learnings = learnings_for(agent_class, settings, domain)
-        if self._learnings:
-            self._keywords[PARAMETER] = self._learnings.path
+        self.learnings = learnings_for(agent_class, settings, domain)
+        if self.learnings:
+            self._keywords[PARAMETER] = self.learnings.path
         self._check_class(level)
         self.client = _client(agent_class, settings, sdk_types=exposed or agent_class is not StateBenchAgent)
         custom = type(self.client) if settings.agent_client_class else None
+        self.definitions: list[object] = [agent_class, *filter(None, [custom])]
         model = self.client.model_name
         self.identity: Json = {
             "agent": agent_class.__name__,
             "agent_digest": _source_digest(agent_class, custom or object),
             "agent_client": custom and custom.__name__,
             "agent_model": str(model) if model else None,
-            "learnings_digest": self._learnings and self._learnings.digest,
+            "learnings_digest": self.learnings and self.learnings.digest,
         }
 
     def validate(self, task: Task) -> None:
         pass
 
     def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
-        if self._learnings:
-            context.config[PARAMETER] = str(self._learnings.path)
+        if self.learnings:
+            context.config[PARAMETER] = str(self.learnings.path)
         positional = [self.client, self._domain.system_prompt(task), env.tools, env.tool_handlers]
         args, kwargs = self._arguments(positional, context)
         agent = self._class(*args, **kwargs)

@@ -1,7 +1,6 @@
 """Finding a user's class by its bare name, under agents/ or clients/."""
 
 import importlib.util
-import inspect
 import os
 import re
 import sys
@@ -16,6 +15,7 @@ from pytest_statebench.agents.builtin import StateBenchAgent
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest
+from pytest_statebench.identity.files import source_file
 from pytest_statebench.importing import add_to_path, import_attribute
 
 Base = TypeVar("Base")
@@ -111,8 +111,3 @@ def _execute(path: Path) -> ModuleType:
 
 def _origin(found: object, fallback: Path) -> tuple[str, str]:
     return str(source_file(found) or fallback), getattr(found, "__qualname__", "")
-
-
-def source_file(found: object) -> Path | None:
-    file = getattr(inspect.getmodule(found), "__file__", None)
-    return Path(file).resolve() if file else None

@@ -7,6 +7,7 @@ from pytest_statebench.agents.base import BaseAgent
 from pytest_statebench.agents.factory import ClassFactory, agent_factory
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.harness import Harness, provenance_of
+from pytest_statebench.identity.agent import AgentSource
 from pytest_statebench.protocols import default_protocol, open_protocol
 from pytest_statebench.pull.harness import PullHarness
 from pytest_statebench.pull.policies import load_policy
@@ -54,7 +55,9 @@ def push_lane(domain: str, agent: object, settings: Settings) -> Lane:
             "control_mode='push' needs a subclass of BaseAgent, its name, reference or noop; "
             "a policy goes with control_mode='pull'"
         )
-    harness = Harness(settings, protocol, agents, provenance_of(protocol, settings, **agents.identity))
+    source = AgentSource(agents.definitions)
+    provenance = provenance_of(protocol, settings, **agents.identity, sources=source.known)
+    harness = Harness(settings, protocol, agents, source, provenance)
     harness.output_dir = settings.output_dir
     split_ids = protocol.domain.task_ids(settings.chosen_split)
     slots = planned(split_ids, settings)

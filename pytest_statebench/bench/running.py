@@ -16,6 +16,7 @@ from pytest_statebench.records.result import Fault, Result, Reward
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import redact
 from pytest_statebench.results.aggregate import aggregate
+from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.ledger import Ledger
 from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.results.store import ResultsFolder
@@ -50,14 +51,16 @@ class Bench:
         self._mode, self._claims_live, self._settings = control_mode, evidence_class == "live_lane", settings
         self._stopped_by: str | None = None
 
-    def run(self) -> Outcome:
+    def run(self, baseline: Baseline | None = None) -> Outcome:
         lane, settings = self.lane, self._settings
         with ExitStack() as stack:
             if settings.output_dir:
                 folder = ResultsFolder(settings.output_dir)
                 stack.enter_context(folder.locked())
-                self.ledger = Ledger(folder, lane.provenance, lane.split_ids, settings)
-                self.ledger.begin(lane.slots)
+                self.ledger = Ledger(
+                    folder, lane.provenance, lane.split_ids, lane.slots, settings, lane.blank
+                )
+                self.ledger.begin(baseline)
                 stack.callback(self.ledger.finish)
             if settings.num_workers == 1:
                 episodes = list(map(self._episode, lane.slots))
@@ -84,7 +87,7 @@ class Bench:
         overclaim = self._claims_live and result.evidence.evidence_class != "live_lane"
         evidence = result.evidence.model_copy(update={"control_mode": self._mode, "overclaim": overclaim})
         result = result.model_copy(update={"evidence": evidence})
-        row = self.ledger.record(slot, result) if self.ledger else Row.of(result, slot.run)
+        row = (self.ledger and self.ledger.record(slot, result, final=True)) or Row.of(result, slot.run)
         return _entry(result), row
 
     def _play(self, slot: Slot) -> Result:

@@ -16,10 +16,10 @@ from pytest_statebench.options import OPTIONS
 from pytest_statebench.protocols import fell_to_offline
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import printable
+from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.comparison import check_comparable
 from pytest_statebench.results.gates import exit_status, run_checks
 from pytest_statebench.results.metrics import Plan, compute_metrics
-from pytest_statebench.results.reading import read_metrics
 
 _OPTIONS = [
     option for option in OPTIONS if option.field in (*OPTION_NAMES, "min_pass_rate", "baseline", "max_void")
@@ -53,11 +53,16 @@ def run(args: argparse.Namespace) -> int:
         lane, setup = bench.lane, bench.lane.provenance.setup
         if settings.gated and lane.protocol_defaulted and setup.agent not in CONTROLS:
             raise fell_to_offline("--")
-        baseline = read_metrics(settings.baseline) if settings.baseline else None
+        found = None
+        if settings.baseline:
+            found = Baseline.find(
+                settings.baseline, setup.domain, settings.output_dir, several=False, joins=False
+            )
+        baseline = found.metrics if found else None
         if baseline:
             check_comparable(baseline, lane.provenance, {slot.task_id for slot in lane.slots})
         _check_writable(args.output)
-        document, rows = bench.run()
+        document, rows = bench.run(found)
     if args.output:
         write_json(args.output, document)
     else:
@@ -67,6 +72,7 @@ def run(args: argparse.Namespace) -> int:
     moved_to = bench.ledger and bench.ledger.moved_to
     lines = [*_summary(document), *(check.message for check in checks)]
     lines += [f"earlier results were moved to {moved_to}"] if moved_to else []
+    lines += [f"the baseline is {found.advice}"] if found and found.advice else []
     print(printable("\n".join(lines)), file=sys.stdout if args.output else sys.stderr)
     return exit_status(checks)
 

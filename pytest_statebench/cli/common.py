@@ -1,14 +1,17 @@
 """Arguments and output that the commands share."""
 
 import argparse
+import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_statebench.data.domain import SPLITS
+from pytest_statebench.errors import BenchError
 from pytest_statebench.redaction import printable
 from pytest_statebench.results.reading import SavedRun, read_run
-from pytest_statebench.results.sources import Source
-from pytest_statebench.results.store import ResultsFolder
+from pytest_statebench.results.sources import Source, find_folders
+from pytest_statebench.results.store import METRICS, ResultsFolder
 from pytest_statebench.settings import MAX_WORKERS
 
 
@@ -37,7 +40,17 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--num-runs-idx-start", type=count, metavar="N", help="the first run's number")
 
 
+def warn_about(*paths: Path) -> None:
+    """Print the caveats of the results that each path stands for."""
+    for path in paths:
+        with suppress(BenchError):
+            for folder in find_folders(path.parent if path.name == METRICS else path):
+                for caveat in folder.caveats():
+                    print(printable(f"note: {caveat}"), file=sys.stderr)
+
+
 def read_selection(folders: list[ResultsFolder], args: argparse.Namespace) -> SavedRun:
+    warn_about(*(folder.path for folder in folders))
     return read_run(
         folders,
         domain=args.domain,

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from pytest_statebench.authoring.trajectories import write_trajectory
+from pytest_statebench.cli.common import warn_about
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.errors import BenchError, ExitStatus, some
 from pytest_statebench.records.result import Result
@@ -22,6 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     folder = ResultsFolder(args.results)
+    warn_about(folder.path)
     domain = read_run([folder], domain=args.domain, data=args.data, split="all").domain
     if domain is None:
         raise BenchError(f"{folder.path} holds a pull suite's results; name a run of a domain's train split")

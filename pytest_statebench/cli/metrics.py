@@ -52,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
         with target.locked():
             if len(folders) > 1:
                 _gather(folders, target)
+            if moved_to := target.archive_foreign_totals(saved.rows):
+                say([f"earlier metrics were moved to {moved_to}"])
             metrics = target.write_metrics(saved.rows, saved.plan, verbose=args.verbose)
     say([*describe_metrics(metrics), f"{'results':<9}{args.save_filepath or target.path}"])
     if args.verbose:

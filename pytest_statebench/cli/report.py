@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from pytest_statebench.cli.common import add_source_options, source_of
+from pytest_statebench.cli.common import add_source_options, source_of, warn_about
 from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.files import write_text
 from pytest_statebench.redaction import printable
@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source, sections = source_of(args), []
+    warn_about(args.path, *filter(None, [args.baseline]))
     baselines = metrics_at(args.baseline, source) if args.baseline else []
     for folder in find_folders(args.path):
         opened, contrast = open_run(folder, source), None

@@ -60,6 +60,8 @@ def run(args: argparse.Namespace) -> int:
     with folder.locked():
         if backup := folder.back_up(row.slot for row in saved.rows if row.verdict):
             say([f"the earlier scores were copied to {backup}"])
+        if moved_to := folder.archive_foreign_totals(saved.rows):
+            say([f"earlier metrics were moved to {moved_to}"])
         rows = scorer.score_all(saved.rows, args.num_workers)
         say(f"not scored: {some(slots)}: {cause}" for cause, slots in scorer.failures.items())
         if len({row.provenance.setup for row in rows if row.provenance}) > 1:

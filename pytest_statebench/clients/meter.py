@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from pytest_statebench.errors import Abandoned, InfrastructureError
-from pytest_statebench.records.usage import ModelCall
+from pytest_statebench.records.usage import ModelCall, Spend
 
 
 class Meter:
@@ -22,12 +22,16 @@ class Meter:
         """Seconds lost to failed attempts and to the pauses between them."""
         self.waiting_since: float | None = None
         """When the request now in flight began, on the monotonic clock."""
+        self._in_request = False
         self._over = over or threading.Event()
         self._last_attempt = 0.0
 
     def answered(self, call: ModelCall, reasoning: str = "") -> None:
         """Clients report each answered request here, with what the model thought and did not say."""
         self.calls.append(call)
+
+    def spend(self) -> Spend:
+        return Spend(incomplete=self._in_request, calls=list(self.calls))
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -42,7 +46,7 @@ class Meter:
     def request(self) -> Iterator[None]:
         """Clients wrap each request in this, retries included."""
         self.waiting_since = self._last_attempt = began = time.monotonic()
-        self.outage = None
+        self.outage, self._in_request = None, True
         try:
             self.pause(0)
             yield
@@ -51,7 +55,7 @@ class Meter:
             raise
         finally:
             self.excused += self._last_attempt - began
-            self.waiting_since = None
+            self.waiting_since, self._in_request = None, False
 
     def pause(self, seconds: float) -> None:
         """Clients wait here before another attempt. An episode that is over sends no more."""

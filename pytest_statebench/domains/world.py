@@ -34,3 +34,8 @@ class World(Generic[DB]):
     """The policy texts by topic, as JSON values, so that the lock covers them."""
     data: Path | None = None
     """The data folder to use when the user names none."""
+
+    @property
+    def definitions(self) -> list[object]:
+        """The classes and functions that decide what happens in it."""
+        return [self.database, *(tool.handler for tool in self.tools), self.customer_profile, self.known_info]

@@ -4,13 +4,14 @@ import ctypes
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
 from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from pytest_statebench.clients.meter import Meter
+from pytest_statebench.episodes.interruption import current_interruption
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
 
 T = TypeVar("T")
@@ -45,11 +46,11 @@ class Actor:
         )
 
     def run(self, work: Callable[[], T]) -> T:
+        current_interruption().check()
         return self.finish(self.start(work))
 
     def start(self, work: Callable[[], T]) -> Future[T]:
         if self._thread.ident is None:
-            _at_work.add(self)
             self._thread.start()
         future: Future[T] = Future()
         self._began = time.monotonic()
@@ -57,10 +58,11 @@ class Actor:
         return future
 
     def finish(self, future: Future[T]) -> T:
+        interruption = current_interruption()
         while not future.done():
-            patience = max(_POLL, self._time_left())
-            with suppress(TimeoutError):
-                future.exception(patience)
+            either: list[Future[Any]] = [future, interruption.reason]
+            wait(either, max(_POLL, self._time_left()), FIRST_COMPLETED)
+            interruption.check()
         self._spent += time.monotonic() - self._began
         if self._role == "agent" and not future.exception():
             self._charge(self._spent - self.meter.excused)
@@ -71,7 +73,6 @@ class Actor:
         return future.result()
 
     def close(self) -> None:
-        _at_work.discard(self)
         self._over.set()
         if self._busy and self.meter.waiting_since is None:
             # The only way to stop a thread that spins. One in a request stops when the request ends.
@@ -111,12 +112,3 @@ class Actor:
                 else:
                     self._busy = False
                     future.set_result(result)
-
-
-_at_work: set[Actor] = set()
-
-
-def abandon_all() -> None:
-    """For an interrupted run: its episodes must stop spending, and leave the CPU to what saves the results."""
-    for actor in _at_work.copy():
-        actor.close()

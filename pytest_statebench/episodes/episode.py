@@ -50,7 +50,7 @@ class Episode:
                 self._blame(error)
         result = self._recorder.record(self._conversation)
         meter, setup = self.actor.meter, self._recorder.provenance.setup
-        usage, spend = agent_usage(self._agent, list(meter.calls), setup.agent_model)
+        usage, spend = agent_usage(self._agent, meter.spend(), setup.agent_model)
         update = {
             **added,
             **usage.result_keys(),

@@ -11,11 +11,12 @@ from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.folder import JUDGE_PROMPTS
 from pytest_statebench.episodes.actor import Actor
 from pytest_statebench.episodes.faults import describe
+from pytest_statebench.episodes.interruption import Interrupted
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.files import explain
 from pytest_statebench.judges import Finding, Judge, Ratings, UnusableReply
 from pytest_statebench.protocols.base import EvalProtocol
-from pytest_statebench.records.result import Ending, Fault, Result
+from pytest_statebench.records.result import Ending, Fault, Result, Role
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import EfficiencyMetrics, Json, clone, plain
 from pytest_statebench.records.usage import Spend
@@ -94,12 +95,18 @@ def _with_judges_verdicts(
         for actor, answer in zip(actors, answers, strict=True):
             try:
                 update |= actor.finish(answer)
+            except Interrupted:
+                return result.model_copy(update={"usage": _with_judges_spend(result, actors)})
             except Exception as error:
                 faults.append(describe("judge", error))
-    earlier = result.usage.get("judge", Spend()).calls
-    spend = Spend(calls=[*earlier, *(call for actor in actors for call in actor.meter.calls)])
     fault = max(faults, key=lambda fault: fault.fatal, default=None)
-    return result.model_copy(update={**update, "fault": fault, "usage": result.usage | {"judge": spend}})
+    return result.model_copy(update={**update, "fault": fault, "usage": _with_judges_spend(result, actors)})
+
+
+def _with_judges_spend(result: Result, judges: list[Actor]) -> dict[Role, Spend]:
+    spent = [result.usage.get("judge", Spend()), *(judge.meter.spend() for judge in judges)]
+    calls = [call for spend in spent for call in spend.calls]
+    return result.usage | {"judge": Spend(calls=calls, incomplete=any(spend.incomplete for spend in spent))}
 
 
 def with_verdict(result: Result) -> Result:
@@ -116,6 +123,28 @@ def with_verdict(result: Result) -> Result:
         counts = EfficiencyMetrics.count(result.conversation)
         update |= ux_keys(result.ux_user_control, result.ux_user_effort, result.ux_response_density, counts)
     return result.model_copy(update=update)
+
+
+def voided(result: Result, fault: Fault) -> Result:
+    """`result` as a void. A conversation that had ended stays fit to be judged."""
+    ending = result.ended_by or Ending.OUTAGE
+    return with_verdict(result.model_copy(update={"ended_by": ending, "fault": result.fault or fault}))
+
+
+def lost(saved: Result | None, blank: Result, cause: str) -> Result:
+    """The void of an episode whose process died, with the cost of each role at work marked as a floor."""
+    assert blank.provenance
+    setup = blank.provenance.setup
+    models = bool(setup.judge_reasoning_effort)
+    paid: dict[Role, bool] = {"agent": setup.agent not in ("reference", "noop"), "simulator": models}
+    if saved and saved.judgeable:
+        result, paid = saved, {"judge": models}
+    else:
+        result = blank.model_copy(update={"earlier_attempts": saved.as_attempts() if saved else []})
+    for role in filter(paid.get, paid):
+        spend = Spend(calls=result.usage.get(role, Spend()).calls, incomplete=True)
+        result = result.model_copy(update={"usage": result.usage | {role: spend}})
+    return voided(result, Fault(source="harness", message=cause))
 
 
 def _until_usable(ask: Callable[[], Json]) -> Json:

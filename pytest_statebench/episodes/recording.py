@@ -60,7 +60,7 @@ class Recorder:
     def record(self, conversation: Conversation) -> Result:
         """The unscored record of a conversation that has ended."""
         blank, meter = self.blank(), conversation.customer.meter
-        customer = Spend(calls=meter.calls)
+        customer = meter.spend()
         return blank.model_copy(
             update={
                 "conversation": conversation.transcript,
@@ -109,9 +109,7 @@ def additions_to(trajectory: Trajectory, result: Result) -> Json:
     return added | {"error": error, "agent_metadata": clashing or None}
 
 
-def agent_usage(
-    agent: BaseAgent | None, metered: list[ModelCall], model: str | None
-) -> tuple[TokenUsage, Spend]:
+def agent_usage(agent: BaseAgent | None, seen: Spend, model: str | None) -> tuple[TokenUsage, Spend]:
     """The agent's own reports, completed by what the built-in client saw and the agent left out."""
     # By field, because under the official protocol an agent may hold the checkout's class of this name.
     own = agent.token_usage if agent else None
@@ -121,7 +119,7 @@ def agent_usage(
     if usage.total_cost_usd and not reported:
         reported = {"agent_turn_cost_usd": usage.total_cost_usd}
 
-    unclaimed = list(metered)
+    metered, unclaimed = seen.calls, list(seen.calls)
     names = (
         {"model": metered[0].model, "deployment": metered[0].deployment}
         if metered
@@ -129,7 +127,7 @@ def agent_usage(
     )
     calls = []
     for call in told.calls:
-        twin = next((seen for seen in unclaimed if _counts(seen) == _counts(call)), None)
+        twin = next((other for other in unclaimed if _counts(other) == _counts(call)), None)
         if twin:
             unclaimed.remove(twin)
         calls.append(
@@ -144,7 +142,7 @@ def agent_usage(
     if not (usage.total_tokens and not told.calls):
         for call in unclaimed:
             usage.add_tokens(call)
-    return usage, Spend(calls=[*calls, *unclaimed], reported=reported)
+    return usage, Spend(calls=[*calls, *unclaimed], reported=reported, incomplete=seen.incomplete)
 
 
 def _counts(call: ModelCall) -> tuple[int, int]:

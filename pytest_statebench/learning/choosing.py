@@ -3,7 +3,6 @@
 import inspect
 import shlex
 from pathlib import Path
-from typing import NamedTuple
 
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.errors import BenchError
@@ -15,9 +14,27 @@ PARAMETER = "learnings_path"
 """An agent asks for the artifact by naming this in its constructor."""
 
 
-class Learnings(NamedTuple):
-    path: Path
-    digest: str
+class Learnings:
+    """An artifact, and its digest when the run began."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._stamps, self._changed = self._stamp(), False
+        self.digest = artifact_digest(path)
+
+    def changed(self) -> bool:
+        """Whether it has been seen with other content. It is read again only when a file's time or size moved."""
+        try:
+            if not self._changed and (stamps := self._stamp()) != self._stamps:
+                self._changed |= artifact_digest(self.path) != self.digest
+                self._stamps = stamps
+        except (BenchError, OSError):
+            self._changed = True
+        return self._changed
+
+    def _stamp(self) -> dict[Path, tuple[int, int]]:
+        files = (file for file in (self.path, *self.path.rglob("*")) if file.is_file())
+        return {file: ((stat := file.stat()).st_ctime_ns, stat.st_size) for file in files}
 
 
 def learnings_for(agent_class: type, settings: Settings, domain: Domain) -> Learnings | None:
@@ -53,7 +70,7 @@ def _parameter(agent_class: type) -> inspect.Parameter | None:
 def _named(path: Path) -> Learnings:
     if Shelf(path).manifest.is_file():
         path = Shelf(path).artifact
-    return Learnings(path.absolute(), artifact_digest(path))
+    return Learnings(path)
 
 
 def _learned(agent_class: type, settings: Settings, domain: Domain) -> Learnings:

@@ -29,12 +29,6 @@ def take_over_arguments(config: pytest.Config) -> None:
     config.args[:] = [str(here)]
 
 
-def is_subset(config: pytest.Config) -> bool:
-    """Whether pytest's own options narrow the run."""
-    options = ("keyword", "deselect", "lf", "stepwise")
-    return bool(config.stash[NAMED_IDS]) or any(config.getoption(name, None) for name in options)
-
-
 def locate(nodeid: str) -> tuple[str, Slot]:
     """The part and the slot of an item, for the xdist controller, which only ever sees its id."""
     if not (found := _NODE_ID.match(nodeid)):
@@ -72,6 +66,22 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     part, runs = part_of(metafunc.definition), metafunc.config.stash[RUN].settings.runs
     slots = [Slot(task_id, run) for run in runs for task_id in part.task_ids]
     metafunc.parametrize("statebench_slot", slots, ids=str)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """pytest-rerunfailures, in its own order of precedence."""
+    config = session.config
+    if (reruns := config.getoption("force_reruns", "absent")) is None:
+        given = config.getoption("reruns")
+        reruns = any(item.get_closest_marker("flaky") for item in session.items) or int(
+            config.getini("reruns") or 0 if given is None else given
+        )
+    if reruns and reruns != "absent":
+        raise pytest.UsageError(
+            "pytest-rerunfailures would play episodes twice and keep one; pass --force-reruns=0, and use "
+            "--statebench-num-runs instead"
+        )
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

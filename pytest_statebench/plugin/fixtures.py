@@ -97,35 +97,31 @@ def statebench_episode(
     statebench_attempt: Episode,
 ) -> Job:
     """The episode, under way."""
+    harness, slot = _harness(request), statebench_slot
     job: Job = request.node.stash[JOB]
-    run, harness, slot = request.config.stash[RUN], _harness(request), statebench_slot
-    score = partial(harness.score, task=statebench_task, judge=statebench_judge)
-    if saved := part_of(request.node).unjudged.get(slot):
-        job.start(lambda: saved, score)
-    elif not job.started:
+    if job.needs_playing:
         # Asked for here, not as an argument, because an agent that cannot be built has failed its episode.
         statebench_attempt.admit(partial(request.getfixturevalue, "statebench_agent"))
         _check_fixtures(request.config)
         if statebench_task.task_id != slot.task_id:
             raise BenchError("statebench_task must keep the task's id")
-        parts = (statebench_task, slot.run, statebench_env, statebench_simulator, statebench_attempt)
-        job.start(partial(harness.play, *parts, go_on=lambda: not run.stop.requested), score)
+    parts = (statebench_task, slot.run, statebench_env, statebench_simulator, statebench_attempt)
+    job.start(
+        partial(harness.play, *parts, go_on=lambda: not job.host.stopping),
+        partial(harness.score, task=statebench_task, judge=statebench_judge),
+    )
     return job
 
 
 @pytest.fixture
 def statebench_rollout(request: pytest.FixtureRequest, statebench_slot: Slot) -> Job:
     """A pull episode, under way."""
-    job: Job = request.node.stash[JOB]
     harness = part_of(request.node).harness
     if request.config.stash[RUN].dry or harness is None or isinstance(harness, Harness):
         pytest.skip("no episode runs without its test")
-    if saved := part_of(request.node).unjudged.get(statebench_slot):
-        job.start(lambda: saved, harness.score)
-    elif not job.started:
-        _check_fixtures(request.config)
-        score = harness.score if harness.is_judged(statebench_slot.task_id) else None
-        job.start(partial(harness.play, *statebench_slot), score)
+    job: Job = request.node.stash[JOB]
+    _check_fixtures(request.config)
+    job.start(partial(harness.play, *statebench_slot), harness.score)
     return job
 
 
@@ -171,4 +167,5 @@ def _harness(request: pytest.FixtureRequest) -> Harness:
     harness = part_of(request.node).harness
     if not isinstance(harness, Harness):
         pytest.skip("no episode runs without its test")
+    harness.output_dir = request.node.stash[JOB].folder
     return harness

@@ -3,111 +3,145 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import pytest
 
 from pytest_statebench.episodes.faults import describe
-from pytest_statebench.episodes.judging import with_verdict
-from pytest_statebench.plugin.run import Outcome, Part, Run
+from pytest_statebench.episodes.interruption import Interruption
+from pytest_statebench.episodes.judging import voided
 from pytest_statebench.records.result import Ending, Fault, Result
 from pytest_statebench.redaction import printable
 from pytest_statebench.results.rows import Slot
+from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.results.summary import explain
 
-_ABORT_POLL = 0.2
+ABORT_SECONDS = 5.0
+"""How long an interrupted run waits for its episodes to hand in what they spent."""
+_INTERRUPTED = "the run was interrupted"
+
+
+class Claim(NamedTuple):
+    folder: Path
+    saved: Result | None
+
+
+class Host(Protocol):
+    @property
+    def stopping(self) -> bool: ...
+
+    def claim(self, name: str, slot: Slot) -> Claim | None: ...
+
+    def record(self, name: str, slot: Slot, result: Result | None, *, final: bool) -> None: ...
 
 
 class Job:
-    def __init__(self, run: Run, part: Part, slot: Slot) -> None:
-        self._run, self._part, self._slot = run, part, slot
-        self._result: Result | None = None
-        self._played: Future[None] = Future()
-        self.done: Future[Outcome] = Future()
-        self.outbox: list[Result] = []
-        """In an xdist worker: results that the next report is to carry."""
-        self.started = slot in part.kept
-        if self.started:
-            self.done.set_result(part.kept[slot])
+    def __init__(self, host: Host, name: str, slot: Slot, claim: Claim, blank: Callable[[], Result]) -> None:
+        self.host, self.name, self.slot, self._blank = host, name, slot, blank
+        self.folder, self.saved = claim
+        self.file = ResultsFolder(self.folder).file(slot)
+        self._interruption = Interruption()
+        self._aborted = False
+        self.done: Future[Result] = Future()
+        self.started = bool(self.saved and self.saved.task_completion_pass is not None)
+        if self.saved and self.started:
+            self.done.set_result(self.saved)
+
+    @property
+    def needs_playing(self) -> bool:
+        return not (self.started or (self.saved and self.saved.judgeable))
 
     def start(self, play: Callable[[], Result], score: Callable[[Result], Result] | None = None) -> None:
-        self.started = True
-        threading.Thread(
-            target=self._guarded,
-            args=[partial(self._work, play, score)],
-            name="statebench-episode",
-            daemon=True,
-        ).start()
-        if score and not self._run.deliver:
-            # The setup report then carries the conversation, so that it is on disk before it is judged.
-            self._wait(self._played)
+        if not self.started:
+            args, self.started = [play if self.needs_playing else None, score], True
+            threading.Thread(target=self._guarded, args=args, name="statebench-episode", daemon=True).start()
 
-    def outcome(self) -> Outcome:
-        self._wait(self.done)
-        return self.done.result()
+    def explanation(self) -> str:
+        result = self.done.result()
+        shown = self.file.relative_to(Path.cwd()) if self.file.is_relative_to(Path.cwd()) else self.file
+        return printable(explain(result, shown)) if result.verdict in ("fail", "void") else ""
 
     def assert_passed(self) -> None:
-        verdict, explanation = self.outcome()
+        verdict = self.done.result().verdict
         if verdict is None:
             pytest.skip("played, and left for `statebench score`")
         if verdict != "pass":
-            pytest.fail(explanation, pytrace=False)
+            pytest.fail(self.explanation(), pytrace=False)
 
     def void(self, fault: Fault) -> None:
         """End an episode that its own code could not."""
-        self.started = True
-        self._finish(
-            voided(self._result or self._part.unjudged.get(self._slot), fault, self._part, self._slot)
-        )
+        if self.started:
+            self._interruption.request(fault.message)
+        else:
+            self.start(lambda: voided(self._blank(), fault), lambda result: voided(result, fault))
+        wait([self.done])
 
-    def _guarded(self, work: Callable[[], None]) -> None:
+    def abort(self) -> None:
+        self._aborted = True
+        self._interruption.request(_INTERRUPTED)
+
+    def release(self) -> None:
+        """Give up the claim of a job that will never start."""
+        if not self.started:
+            self.started = True
+            self.host.record(self.name, self.slot, None, final=True)
+            self.done.cancel()
+
+    def _guarded(self, play: Callable[[], Result] | None, score: Callable[[Result], Result] | None) -> None:
+        result = None
         try:
-            work()
+            try:
+                with self._interruption.active():
+                    result = self._work(play, score)
+            finally:
+                self.host.record(self.name, self.slot, result, final=True)
+            if self._aborted or not result:
+                raise KeyboardInterrupt
+            self.done.set_result(result)
         except BaseException as interrupt:
             self.done.set_exception(interrupt)
 
-    def _work(self, play: Callable[[], Result], score: Callable[[Result], Result] | None) -> None:
+    def _work(
+        self, play: Callable[[], Result] | None, score: Callable[[Result], Result] | None
+    ) -> Result | None:
+        result = self._played(play) if play else self.saved
+        if not (result and score) or self._aborted:
+            return result
+        if play and result.judgeable:
+            self.host.record(self.name, self.slot, result, final=False)
         try:
-            self._result = play()
-            if score:
-                self._send(self._result)
-                self._played.set_result(None)
-            self._finish(score(self._result) if score else self._result)
+            result = score(result)
         except Exception as error:
-            self.void(describe("harness", error))
+            return voided(result, describe("harness", error))
+        if self._interruption.reason.done() and not (result.verdict or self._aborted):
+            return voided(result, Fault(source="harness", message=self._interruption.reason.result()))
+        return result
 
-    def _finish(self, result: Result) -> None:
-        self._result = None
-        self._send(result)
-        self.done.set_result(outcome_of(result, self._part, self._slot))
+    def _played(self, play: Callable[[], Result]) -> Result | None:
+        try:
+            result = play()
+        except Exception as error:
+            result = voided(self._blank(), describe("harness", error))
+        if self._aborted and not result.finished:
+            spends = (spend for attempt in result.as_attempts() for spend in attempt.usage.values())
+            if not any(spend.calls or spend.incomplete or any(spend.reported.values()) for spend in spends):
+                return None
+            # Whatever cut this episode short, it was not the agent.
+            result.ended_by, result.fault = Ending.OUTAGE, None
+            result = voided(result, Fault(source="harness", message=_INTERRUPTED))
+        result.earlier_attempts = [
+            *(self.saved.as_attempts() if self.saved else ()),
+            *result.earlier_attempts,
+        ]
+        return result
 
-    def _send(self, result: Result) -> None:
-        if self._run.stop.aborted:
-            raise KeyboardInterrupt  # Whatever cut this episode short, it was not the agent.
-        if result.fault and result.fault.fatal:
-            self._run.stop.request(result.fault.message)
-        if self._run.deliver:
-            self._run.deliver(self._part.name, self._slot, result)
-        else:
-            self.outbox.append(result)
 
-    def _wait(self, future: Future[Any]) -> None:
-        while not (future.done() or self.done.done()):
-            wait([future], timeout=_ABORT_POLL)
-            if self._run.stop.aborted:
-                raise KeyboardInterrupt
+def abandon(jobs: list[Job]) -> None:
+    for job in jobs:
+        job.abort()
+        job.release()
+    wait([job.done for job in jobs if not job.done.done()], ABORT_SECONDS)
 
 
 JOB = pytest.StashKey[Job]()
-
-
-def voided(saved: Result | None, fault: Fault, part: Part, slot: Slot) -> Result:
-    """A void that keeps the conversation, if there was one."""
-    result = saved or part.blank(slot).model_copy(update={"ended_by": Ending.OUTAGE})
-    return with_verdict(result.model_copy(update={"fault": result.fault or fault}))
-
-
-def outcome_of(result: Result, part: Part, slot: Slot) -> Outcome:
-    needs_words = result.verdict in ("fail", "void")
-    return Outcome(result.verdict, printable(explain(result, part.file(slot))) if needs_words else "")

@@ -1,9 +1,9 @@
 """What every process of a run works out from the options, before any model is called."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import pytest
 
@@ -14,12 +14,12 @@ from pytest_statebench.data.lock import check_lock
 from pytest_statebench.domains import expand
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.harness import Harness
+from pytest_statebench.identity.files import source_file
 from pytest_statebench.options import OPTIONS
-from pytest_statebench.plugin.stop import Stop
+from pytest_statebench.plugin.job import Host, Job
 from pytest_statebench.protocols import default_protocol, fell_to_offline
-from pytest_statebench.records.result import Result, Verdict
+from pytest_statebench.records.result import Result
 from pytest_statebench.results.rows import Slot
-from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,13 +27,6 @@ if TYPE_CHECKING:
 
 PREFIX = "--statebench-"
 _REROLLING_OPTIONS = {"lf": "--lf", "stepwise": "--sw"}
-
-
-class Outcome(NamedTuple):
-    """All that an item needs to report an episode."""
-
-    verdict: Verdict | None
-    explanation: str
 
 
 @dataclass
@@ -45,15 +38,6 @@ class Part:
     split_ids: list[str]
     harness: "Harness | PullHarness | None"
     """None in a dry run."""
-    folder: Path = Path()
-    """As it is shown to the user."""
-    kept: dict[Slot, Outcome] = field(default_factory=dict)
-    """For a resume: the episodes that are done."""
-    unjudged: dict[Slot, Result] = field(default_factory=dict)
-    """For a resume: the conversations that only lack a verdict."""
-
-    def file(self, slot: Slot) -> Path:
-        return ResultsFolder(self.folder).file(slot)
 
     def blank(self, slot: Slot) -> Result:
         assert self.harness
@@ -68,9 +52,15 @@ class Run:
     """The fixtures of ours that the user defines too, and where."""
     dry: bool
     """pytest only collects, or only sets up: no episode runs and no result is touched."""
-    stop: Stop = field(default_factory=Stop)
-    deliver: Callable[[str, Slot, Result], None] | None = None
-    """Saves a result at once. None in an xdist worker, whose results travel on its reports."""
+    host: Host | None = None
+    jobs: set[Job] = field(default_factory=set)
+    """Those that this process has under way."""
+    aborted: bool = False
+
+    def abort(self) -> None:
+        self.aborted = True
+        for job in self.jobs.copy():
+            job.abort()
 
 
 RUN = pytest.StashKey[Run]()
@@ -82,15 +72,18 @@ def prepare_run(config: pytest.Config, overridden: dict[str, str], *, validate: 
         config.getoption(name, False) for name in ("collectonly", "setuponly", "setupplan", "showfixtures")
     )
     _refuse_conflicts(config, settings)
+    files = _plugin_files(config)
     if settings.suite:
-        parts = [_suite_part(settings)]
+        parts = [_suite_part(settings, files)]
     else:
         refuse_fallbacks(settings, own_agent="statebench_agent" in overridden)
         if settings.retry_attempts > 1 and overridden.keys() & {"statebench_agent", "statebench_env"}:
             raise BenchError(
                 f"{PREFIX}retry-attempts needs a new agent and env, but a fixture gives only one"
             )
-        parts = [_domain_part(settings, name, overridden, dry, validate) for name in expand(settings.domain)]
+        parts = [
+            _domain_part(settings, name, overridden, files, dry, validate) for name in expand(settings.domain)
+        ]
     known = [task_id for part in parts for task_id in part.split_ids]
     for task_id in settings.tasks:
         if task_id not in known:
@@ -114,15 +107,22 @@ def _read_settings(config: pytest.Config) -> Settings:
     return Settings.parse(values, PREFIX)
 
 
+def _plugin_files(config: pytest.Config) -> list[Path]:
+    """The plugins, and the conftest.py files that apply. Which others load depends on the arguments."""
+    here = config.invocation_params.dir.resolve()
+    modules = (plugin for plugin in config.pluginmanager.get_plugins() if isinstance(plugin, ModuleType))
+    files = filter(None, map(source_file, modules))
+    return [file for file in files if file.name != "conftest.py" or here.is_relative_to(file.parent)]
+
+
 def _refuse_conflicts(config: pytest.Config, settings: Settings) -> None:
     dist = config.getoption("dist", "no")
     if settings.num_workers > 1 and dist != "no":
         raise BenchError(
             f"{PREFIX}num-workers runs threads in one process, and -n runs processes; choose one, or pass -n 0"
         )
-    if dist == "each" or config.getoption("reruns", 0):
-        flag = "--dist=each" if dist == "each" else "--reruns"
-        raise BenchError(f"{flag} would play episodes twice and keep one; use {PREFIX}num-runs instead")
+    if dist == "each":
+        raise BenchError(f"--dist=each would play episodes twice and keep one; use {PREFIX}num-runs instead")
     for name, flag in _REROLLING_OPTIONS.items():
         if settings.gated and config.getoption(name, False):
             raise BenchError(f"a gate cannot go with {flag}, which re-rolls only the failures; drop one")
@@ -142,9 +142,9 @@ def refuse_fallbacks(settings: Settings, *, own_agent: bool) -> None:
 
 
 def _domain_part(
-    settings: Settings, name: str, overridden: dict[str, str], dry: bool, validate: bool
+    settings: Settings, name: str, overridden: dict[str, str], files: list[Path], dry: bool, validate: bool
 ) -> Part:
-    harness = None if dry else Harness.assemble(settings, name, tuple(sorted(overridden)))
+    harness = None if dry else Harness.assemble(settings, name, tuple(sorted(overridden)), files)
     domain = harness.domain if harness else load_domain(name, settings.data)
     split_ids = domain.task_ids(settings.chosen_split)
     if not split_ids:
@@ -165,14 +165,14 @@ def _check_without_models(settings: Settings, domain: Domain, task_ids: list[str
         load_root_agent_class(settings.agent_class)
 
 
-def _suite_part(settings: Settings) -> Part:
+def _suite_part(settings: Settings, files: list[Path]) -> Part:
     from pytest_statebench.pull.harness import PullHarness
 
     if settings.gated and not settings.policy:
         raise BenchError(
             f"a gate needs a policy, but the run fell to `reference`; name one with {PREFIX}policy"
         )
-    harness = PullHarness.assemble(settings)
+    harness = PullHarness.assemble(settings, files)
     if settings.gated and harness.protocol_defaulted and settings.policy not in CONTROLS:
         raise fell_to_offline(PREFIX)
     return Part(

@@ -29,7 +29,10 @@ class Terminal:
 
     def pytest_report_header(self) -> list[str]:
         lines = (
-            line for ledger in self._controller.ledgers.values() for line in describe_setup(ledger.provenance)
+            line
+            for part in self._controller.run.parts.values()
+            if part.harness and part.task_ids
+            for line in describe_setup(part.harness.provenance)
         )
         return [printable(f"statebench: {line}") for line in dict.fromkeys(lines)]
 
@@ -65,7 +68,13 @@ class Terminal:
             write(f"{'results':<9}{controller.shown(ledger.folder.path)}")
             if ledger.moved_to:
                 write(f"{'earlier':<9}results were moved to {controller.shown(ledger.moved_to)}")
-            for line in _void_causes(ledger, controller.run.stop.reason):
+            if controller.run.settings.resume:
+                write(
+                    f"{'resumed':<9}kept {len(ledger.kept)}, played {ledger.played}, only judged {ledger.judged}"
+                )
+            if (baseline := controller.baselines.get(name)) and baseline.advice:
+                write(f"{'baseline':<9}{baseline.advice}")
+            for line in _void_causes(ledger, controller.stop_reason):
                 write(line, yellow=True)
             for check in checks:
                 write(check.message, **{_COLOURS[check.status]: True})
@@ -74,8 +83,8 @@ class Terminal:
             for checks in controller.checks.values()
             for check in checks
         ):
-            if controller.run.stop.reason:
-                write(f"stopped: {controller.run.stop.reason}", red=True, bold=True)
+            if controller.stop_reason:
+                write(f"stopped: {controller.stop_reason}", red=True, bold=True)
             write(f"to resume: {self._resume_command()}", bold=True)
 
     def _start_clock(self) -> None:
@@ -92,7 +101,7 @@ class Terminal:
         verdicts = Counter(row.verdict for row in rows)
         scored = verdicts["pass"] + verdicts["fail"]
         done = len(rows) if self._controller.run.settings.no_score else scored + verdicts["void"]
-        fresh = done - sum(len(part.kept) for part in self._controller.run.parts.values())
+        fresh = done - sum(len(ledger.kept) for ledger in ledgers)
         left = (
             timedelta(seconds=round((time.monotonic() - self._began) / fresh * (planned - done)))
             if fresh > 0

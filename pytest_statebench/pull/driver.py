@@ -12,6 +12,7 @@ from typing import Any
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.episodes.actor import Actor, OutOfTime
 from pytest_statebench.episodes.faults import blame_agent, describe
+from pytest_statebench.episodes.interruption import Interrupted
 from pytest_statebench.errors import Abandoned, AgentError, BenchError, InfrastructureError
 from pytest_statebench.pull.kinds import CONVERSATION
 from pytest_statebench.pull.policies import Policy
@@ -143,7 +144,7 @@ class Playout:
 
     def _blame(self, error: BaseException) -> None:
         hung = self._envs_turn and self.actor.meter.waiting_since
-        if isinstance(error, OutOfTime) or (self._envs_turn and isinstance(error, AgentError)):
+        if isinstance(error, OutOfTime | Interrupted) or (self._envs_turn and isinstance(error, AgentError)):
             self.ended_by, self.fault = blame_agent(error)
         elif hung and self._closed:
             self.notes.append("the environment hung as it closed")

@@ -1,10 +1,12 @@
 """A pull suite's run, assembled from the settings and checked before anything is played."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import cache, partial
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -13,6 +15,8 @@ from pytest_statebench.episodes.faults import describe
 from pytest_statebench.episodes.judging import with_verdict
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest_json, explain
+from pytest_statebench.identity.agent import AgentSource
+from pytest_statebench.identity.world import code_digest
 from pytest_statebench.pull.driver import Playout
 from pytest_statebench.pull.envs.statebench import ConversationEnv, ConversationSpec, Worlds
 from pytest_statebench.pull.kinds import CONVERSATION, UnknownKind, build, find_env
@@ -29,7 +33,9 @@ _NOTHING_RAN = Evidence(control_mode="pull", modality="rl", world_kind="env", ex
 
 
 class PullHarness:
-    def __init__(self, settings: Settings, suite: SuiteSource, policy: Policy) -> None:
+    def __init__(
+        self, settings: Settings, suite: SuiteSource, policy: Policy, files: Sequence[Path] = ()
+    ) -> None:
         self.settings, self.policy = settings, policy
         self.suite, origin = load_suite(suite, settings)
         self._tasks = {task.id: task for task in self.suite.tasks}
@@ -43,16 +49,17 @@ class PullHarness:
         self._protocols = [self._worlds.protocol(domain) for domain in sorted(domains)]
         offline = any(protocol.name == "offline" for protocol in self._protocols)
         self.protocol_defaulted = offline and not settings.protocol
+        self._source = AgentSource(filter(None, [policy.act]), files)
         self.provenance = self._provenance()
 
     @classmethod
-    def assemble(cls, settings: Settings) -> "PullHarness":
+    def assemble(cls, settings: Settings, files: Sequence[Path]) -> "PullHarness":
         assert settings.suite
         # The policy comes first, because its module may register the suite's environments.
         policy = load_policy(settings.policy or "reference")
         if policy.problem:
             raise BenchError(policy.problem)
-        return cls(settings, settings.suite, policy)
+        return cls(settings, settings.suite, policy, files)
 
     def blank(self, task_id: str, run: int) -> Result:
         """The record of an episode in which nothing has happened."""
@@ -75,9 +82,6 @@ class PullHarness:
         """One whole episode. Whatever goes wrong ends up in the result. Any thread may call this."""
         return self.score(self.play(task_id, run))
 
-    def is_judged(self, task_id: str) -> bool:
-        return self._tasks[task_id].env.kind == CONVERSATION
-
     def play(self, task_id: str, run: int) -> Result:
         """A conversation is left for `score`. Any other kind has its verdict."""
         began, task, blank = time.monotonic(), self._tasks[task_id], self.blank(task_id, run)
@@ -92,6 +96,7 @@ class PullHarness:
         except Exception as error:
             return voided(blank, describe("harness", error))
         result.duration_seconds = round(time.monotonic() - began, 3)
+        result.provenance = self.provenance.model_copy(update={"late_sources": self._source.late()})
         return result
 
     def score(self, result: Result) -> Result:
@@ -125,12 +130,18 @@ class PullHarness:
     def _provenance(self) -> Provenance:
         locks = [[protocol.name, protocol.lock.digest] for protocol in self._protocols]
         first = next(iter(self._protocols), None)
+        code = [one for protocol in self._protocols for one in protocol.domain.world.definitions]
+        for kind in sorted({task.env.kind for task in self.suite.tasks}):
+            with suppress(UnknownKind):
+                code.append(self._find(kind))
         return Provenance(
             setup=Setup(
                 domain=self.suite.folder_name,
                 protocol=PULL,
                 lock_digest=digest_json([plain(self.suite.model_dump()), locks]),
+                world_digest=code_digest(code),
                 agent=self.policy.name,
+                sources=self._source.known,
                 agent_digest=self.policy.digest,
                 agent_model_name=self.settings.agent_model_name,
                 agent_reasoning_level=self.settings.agent_model_reasoning_level,

@@ -20,7 +20,7 @@ def record(playout: Playout, blank: Result, *, control: bool) -> Result:
     """`control` is for the policies that are ours, and so are known to cost nothing."""
     result = _conversation(playout, blank) or blank.model_copy(update=_verdict(playout))
     meter = playout.actor.meter
-    usage, spend = agent_usage(None, list(meter.calls), None)
+    usage, spend = agent_usage(None, meter.spend(), None)
     spent = result.usage | {"agent": Spend(cost_usd=0.0) if control else spend}
     if calls := playout.env_meter.calls:
         spent["simulator"] = Spend(calls=list(calls))

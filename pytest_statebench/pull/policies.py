@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from pytest_statebench.agents.factory import CONTROLS
-from pytest_statebench.agents.loader import source_file
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest, read_bytes
+from pytest_statebench.identity.files import source_file
 from pytest_statebench.importing import import_attribute
 
 

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict
 
+from pytest_statebench.errors import some
+
 
 class Setup(BaseModel):
     """Everything that decides a score. Results may be pooled only when their setups are equal."""
@@ -12,10 +14,12 @@ class Setup(BaseModel):
     protocol: str
     lock_digest: str
     world_digest: str | None = None
-    """Of the source of a user's world. Null for the built-in ones, and in results of release 0.1."""
+    """Of the code of a user's world or environment. Null for the built-in ones, and when not recorded."""
     agent: str
     agent_digest: str | None = None
     """Of the files that define the user's agent and client classes."""
+    sources: dict[str, str] | None = None
+    """A digest of each of the project's files that the agent and conftest.py import. Null when not recorded."""
     agent_client: str | None = None
     agent_model: str | None = None
     """The model that the agent's client is configured with."""
@@ -36,12 +40,21 @@ class Setup(BaseModel):
         return set(self.overridden_fixtures) <= {"statebench_agent"}
 
     def differences(self, other: "Setup") -> list[str]:
-        theirs = dict(other)
-        return [
-            f"{name.replace('_', ' ')}: {_brief(name, value)} against {_brief(name, theirs[name])}"
-            for name, value in self
-            if value != theirs[name]
-        ]
+        """What either side did not record is no difference."""
+        found = []
+        for name, ours in self:
+            theirs = getattr(other, name)
+            if ours == theirs or (name in ("world_digest", "sources") and None in (ours, theirs)):
+                continue
+            if name == "sources":
+                files = [file for file in ours | theirs if ours.get(file) != theirs.get(file)]
+                found.append(f"agent source: {some(files)}")
+            else:
+                found.append(f"{name.replace('_', ' ')}: {_brief(name, ours)} against {_brief(name, theirs)}")
+        return found
+
+    def __hash__(self) -> int:
+        return hash((self.domain, self.lock_digest, self.agent))
 
 
 def _brief(name: str, value: object) -> str:
@@ -68,10 +81,24 @@ class Provenance(BaseModel):
     """The highest run number that was planned."""
     suite_tasks: tuple[str, ...] = ()
     """In the pull lane: the id of every task of the suite."""
+    late_sources: dict[str, str] = {}
+    """Like `setup.sources`, for the files that turned out to be loaded in some other way."""
+    learnings_changed: bool = False
+    """By the end of the episode, the learnings artifact no longer had the digest in `setup`."""
+
+    def conflicts(self, other: "Provenance") -> list[str]:
+        """Why results made under the two may not be pooled."""
+        edited = [
+            file for file, value in self.late_sources.items() if other.late_sources.get(file, value) != value
+        ]
+        return self.setup.differences(other.setup) or [f"agent source: {some(edited)}"] * bool(edited)
 
     def differences_from(self, other: "Provenance | None") -> list[str]:
         """Why results made under `other` may not share a folder with these."""
         if other is None:
             return ["written by STATE-Bench"]
         splits = [f"split: {other.split} against {self.split}"] if other.split != self.split else []
-        return [*other.setup.differences(self.setup), *splits]
+        return [*other.conflicts(self), *splits]
+
+    def __hash__(self) -> int:
+        return hash(self.setup)

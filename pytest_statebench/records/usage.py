@@ -84,6 +84,8 @@ class Spend(BaseModel):
     """Null when nobody reported it and the model has no known price."""
     known_cost_usd: float = 0.0
     """As much of it as is known, which a budget still has to count."""
+    incomplete: bool = False
+    """It was stopped with a request in flight, or its process died, so more may have been paid for."""
 
     @property
     def models(self) -> set[str]:

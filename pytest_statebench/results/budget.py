@@ -30,6 +30,6 @@ def overspent(spent: float, latest: Row | None, settings: Settings) -> str | Non
         return f"the run has cost ${spent:,.4f}, which reaches max-cost ${settings.max_cost:g}; raise it to go on"
     # An episode that was cut short may not have got as far as reporting its cost.
     for role, cost in latest.cost.items() if latest and not latest.cause else ():
-        if cost.unknown and not cost.usd:
+        if cost.unknown and not (cost.known or cost.usd):
             return f"max-cost cannot be kept, as the {role}'s cost is unknown; report it with add_cost_usd, or {_FIX}"
     return None

@@ -29,6 +29,9 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
         f"the split is {split}, and a learning agent may have learned from its train tasks": (
             learning and split != "test"
         ),
+        "the learnings changed during the run": any(
+            row.provenance and row.provenance.learnings_changed for row in rows
+        ),
         f"re-rolls were allowed (retry-attempts {setup.retry_attempts})": setup.retry_attempts > 1,
         f"top-k is {setup.top_k}, not {TOP_K}": setup.top_k != TOP_K,
         f"locked fixtures were overridden: {', '.join(setup.overridden_fixtures)}": not setup.locked,

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import combinations
 from typing import Literal
 
 from pydantic import BaseModel
@@ -82,6 +83,13 @@ class Metrics(BaseModel):
     provenance: Provenance | None
     tasks: dict[str, TaskTally]
 
+    def describes(self, rows: Sequence[Row]) -> bool:
+        """Whether these are the totals of `rows`, and not of an earlier state of them or of other episodes."""
+        rows = sorted(rows, key=lambda row: (row.run, row.task_id))
+        if not rows or (self.aggregate, self.tasks) != (aggregate(rows), tally_by_task(rows)):
+            return False
+        return (self.provenance, self.cost) == (rows[0].provenance, _cost(rows, self.cost))
+
 
 def in_order(rows: Iterable[Row], plan: Plan) -> list[Row]:
     """The planned rows in a fixed order, so that sums do not depend on which episode ended first."""
@@ -121,7 +129,7 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         complete=complete,
         official=not reasons,
         unofficial_reasons=reasons,
-        cost={role: sum((row.cost.get(role, Cost()) for row in rows), Cost()) for role in roles},
+        cost=_cost(rows, roles),
         models={
             role: sorted({model for row in rows for model in row.models.get(role, ())}) for role in roles
         },
@@ -134,11 +142,15 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
 
 def check_poolable(rows: Sequence[Row]) -> None:
     """Refuse to average over different agents, models, locks or protocols."""
-    for row in rows[1:]:
-        first, differences = rows[0], []
+    distinct: dict[Provenance | None, Row] = {}
+    for row in rows:
+        distinct.setdefault(row.provenance, row)
+    # Every pair, since one that did not record something agrees with two that differ in it.
+    for first, row in [*combinations(distinct.values(), 2), *((rows[0], row) for row in rows[1:])]:
+        differences = []
         if first.provenance and row.provenance:
             if first.provenance is not row.provenance:
-                differences = first.provenance.setup.differences(row.provenance.setup)
+                differences = first.provenance.conflicts(row.provenance)
         elif first.provenance or row.provenance:
             differences = ["one was written by STATE-Bench"]
         if not differences and first.agent_model != row.agent_model:
@@ -148,6 +160,10 @@ def check_poolable(rows: Sequence[Row]) -> None:
                 f"{first.slot} and {row.slot} come from different settings ({'; '.join(differences)}); "
                 "keep their results in separate folders"
             )
+
+
+def _cost(rows: Sequence[Row], roles: Iterable[Role]) -> dict[Role, Cost]:
+    return {role: sum((row.cost.get(role, Cost()) for row in rows), Cost()) for role in roles}
 
 
 def _learning(rows: Sequence[Row], provenance: Provenance | None) -> Learning | None:

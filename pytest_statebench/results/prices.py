@@ -71,7 +71,9 @@ class Prices:
         def priced(role: Role, spend: Spend) -> Spend:
             costs, complete = self._by_field(spend)
             # Our own roles cost nothing when they call nothing. A silent agent may have called anything.
-            known = complete and bool(role != "agent" or spend.calls or spend.reported)
+            known = (
+                complete and not spend.incomplete and bool(role != "agent" or spend.calls or spend.reported)
+            )
             total = math.fsum(costs.values())
             return spend.model_copy(update={"cost_usd": total if known else None, "known_cost_usd": total})
 

@@ -132,7 +132,7 @@ def _cost(result: Result) -> dict[Role, Cost]:
     for attempt in result.as_attempts():
         for role, spend in attempt.usage.items():
             # An agent that an outage stopped before any answer has an unknown cost of, in practice, nothing.
-            if spend.cost_usd is not None or spend.calls or attempt.verdict != "void":
+            if spend.cost_usd is not None or spend.calls or spend.incomplete or attempt.verdict != "void":
                 cost[role] = cost.get(role, Cost()) + _one(spend.cost_usd, spend.known_cost_usd)
     return cost
 

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.errors import BenchError
-from pytest_statebench.results.aggregate import aggregate, tally_by_task
 from pytest_statebench.results.metrics import Metrics, compute_metrics
 from pytest_statebench.results.reading import read_metrics, read_run
 from pytest_statebench.results.rows import Row
@@ -45,10 +44,8 @@ def open_run(folder: ResultsFolder, source: Source) -> OpenedRun:
     """Our own metrics.json serves while it is in step with the trajectories, so the data may be elsewhere."""
     rows = folder.rows()
     provenance = rows[0].provenance if rows else None
-    if provenance and not source.split and (saved := _saved_metrics(folder)):
-        in_step = (saved.aggregate, saved.tasks) == (aggregate(rows), tally_by_task(rows))
-        if in_step:
-            return OpenedRun(folder, saved, rows)
+    if provenance and not source.split and (saved := _saved_metrics(folder)) and saved.describes(rows):
+        return OpenedRun(folder, saved, rows)
     run = read_run([folder], domain=source.domain, data=source.data, split=source.split)
     return OpenedRun(folder, compute_metrics(run.rows, run.plan), run.rows, run.domain)
 

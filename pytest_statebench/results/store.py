@@ -1,16 +1,16 @@
 """A results folder: run<N>/<task_id>.json, per_task_metrics/ and metrics.json."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import read_model, read_text, write_json, write_text
+from pytest_statebench.files import read_json, read_model, read_text, validate, write_json, write_text
 from pytest_statebench.records.result import Result
 from pytest_statebench.redaction import redacted_json
 from pytest_statebench.results import upstream
@@ -21,6 +21,9 @@ METRICS = "metrics.json"
 PER_TASK = "per_task_metrics"
 REPORT = "report.html"
 HISTORY = ".history"
+PARTIAL = "partial"
+BASELINE = "baseline.json"
+IN_FLIGHT = ".in-flight"
 
 
 class ResultsFolder:
@@ -49,6 +52,27 @@ class ResultsFolder:
 
     def rows(self) -> list[Row]:
         return [Row.of(self.read(slot), slot.run) for slot in self.slots()]
+
+    def caveats(self) -> list[str]:
+        """What someone who is shown these results should know about the folder."""
+        partial = ResultsFolder(self.path / PARTIAL)
+        found = {
+            f"{partial.path} holds a newer run of some tasks, which is not what is shown here; name it to see that": (
+                partial.runs() and partial._last_start() > self._last_start()
+            ),
+            f"a run in {self.path} was killed or is still going, so its cost is only a floor": (
+                self.path / IN_FLIGHT
+            ).exists(),
+        }
+        return [caveat for caveat, applies in found.items() if applies]
+
+    def _last_start(self) -> str:
+        with suppress(BenchError, ValueError):
+            return (
+                self.read(max(self.slots(), key=lambda slot: self.file(slot).stat().st_mtime)).started_at
+                or ""
+            )
+        return ""
 
     def save(self, result: Result, run: int) -> None:
         write_text(self.file(Slot(result.task_id, run)), redacted_json(result.to_dict()))
@@ -86,15 +110,29 @@ class ResultsFolder:
         finally:
             lock.release()
 
-    def archive(self) -> Path | None:
+    def archive(self, *, keep_baseline: bool = False) -> Path | None:
         """Move the results to .history/<time>/, and say where. Files that are not ours stay."""
-        names = [METRICS, PER_TASK, REPORT, *(f"run{run}" for run in self.runs())]
-        if not (paths := [self.path / name for name in names if (self.path / name).exists()]):
-            return None
-        target = self._new_history_folder()
-        for path in paths:
-            path.rename(target / path.name)
-        return target
+        names = [METRICS, PER_TASK, REPORT, IN_FLIGHT, *(f"run{run}" for run in self.runs())]
+        return self._move_to_history(self.path / name for name in names + [BASELINE] * (not keep_baseline))
+
+    def archive_foreign_totals(self, rows: Sequence[Row]) -> Path | None:
+        """Move to .history/<time>/ whichever of metrics.json and per_task_metrics/ `rows` do not give."""
+        derived = {}
+        with suppress(BenchError):
+            document = read_json(self.path / METRICS)
+            saved = validate(Metrics, document, source=METRICS)
+            if saved.describes(rows) and document.keys() <= Metrics.model_fields.keys():
+                tasks = upstream.per_task(sorted(rows, key=lambda row: row.run), saved.runs)
+                derived = {self.path / PER_TASK / f"{task['task_id']}.json": task for task in tasks}
+                derived[self.path / METRICS] = document
+
+        def is_derived(path: Path) -> bool:
+            with suppress(BenchError):
+                return path in derived and read_json(path) == derived[path]
+            return False
+
+        totals = [self.path / METRICS, *(self.path / PER_TASK).glob("*.json")]
+        return self._move_to_history(filterfalse(is_derived, totals))
 
     def back_up(self, slots: Iterable[Slot]) -> Path | None:
         """Copy trajectories that are about to be replaced to .history/<time>/."""
@@ -107,6 +145,16 @@ class ResultsFolder:
     def copy_to(self, target: "ResultsFolder", slots: Iterable[Slot]) -> None:
         for slot in slots:
             write_text(target.file(slot), read_text(self.file(slot)))
+
+    def _move_to_history(self, paths: Iterable[Path]) -> Path | None:
+        if not (paths := [path for path in paths if path.exists()]):
+            return None
+        target = self._new_history_folder()
+        for path in paths:
+            moved = target / path.relative_to(self.path)
+            moved.parent.mkdir(exist_ok=True)
+            path.rename(moved)
+        return target
 
     def _new_history_folder(self) -> Path:
         time = datetime.now(UTC).strftime("%Y-%m-%dT%H-%M-%SZ")

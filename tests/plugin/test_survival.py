@@ -64,7 +64,7 @@ def test_resume_keeps_what_is_done_and_pays_only_for_the_rest(project, bench, qu
     assert project.metrics()["complete"] is True
 
     server.requests.clear()
-    assert bench(resume=True, min_pass_rate=0.8).ret == 1
+    assert bench(resume=True, min_pass_rate=0.8).ret == 4
     assert not server.requests
 
 
@@ -245,3 +245,46 @@ def test_a_long_run_shows_progress(project, bench, monkeypatch):
     project.serve(Model())
     expected = "statebench: 1 of 2 done, pass rate 100.0%, 0 void, spend $0.7140, about 0:0* left"
     bench("-q", prices=PRICES).stdout.fnmatch_lines([expected])
+
+
+@pytest.fixture
+def stalled(project, start, stall):
+    """Starts a run whose two episodes have had four answers each, and wait for the customer."""
+
+    def begin(mode):
+        server = project.serve(Model(customer=stall))
+        process = start(*MODES[mode], prices=PRICES)
+        wait_until(lambda: [request.role for request in server.requests].count("customer") == 2)
+        return process
+
+    return begin
+
+
+@posix_only
+@pytest.mark.parametrize(("mode", "send"), [("threads", "kill"), ("xdist", "kill"), ("xdist", "killpg")])
+def test_what_was_answered_before_a_sigterm_is_counted(project, bench, stalled, mode, send):
+    process = stalled(mode)
+    getattr(os, send)(process.pid, signal.SIGTERM)
+    process.communicate(timeout=60)
+    cost = project.metrics()["cost"]
+    assert (process.returncode, cost["agent"]["usd"]) == (2, pytest.approx(8 * 0.102))
+    assert cost["simulator"]["unknown"] == 2
+
+    server = project.serve(Model())
+    assert bench(resume=True, prices=PRICES, max_cost=7 * 0.102).ret == 10
+    assert not server.requests
+    assert bench(resume=True, prices=PRICES, max_cost=100).ret == 0
+    assert project.metrics()["cost"]["agent"]["usd"] == pytest.approx(16 * 0.102)
+    assert project.statebench("verify", FOLDER, "--data=data").ret == 0
+
+
+@posix_only
+def test_after_a_kill_the_cost_is_called_a_floor(project, bench, stalled):
+    process = stalled("threads")
+    process.kill()
+    process.communicate(timeout=60)
+    project.serve(Model())
+    result = bench(resume=True, prices=PRICES, max_cost=100)
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["cost     agent at least $0.8160 *"])
+    assert "agent at least $0.8160" in project.statebench("metrics", "--results-dir", FOLDER).stdout.str()

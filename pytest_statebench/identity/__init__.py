@@ -1,0 +1,1 @@
+"""Digests of a user's code, so that results from before and after an edit are never pooled."""

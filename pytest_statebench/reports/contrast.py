@@ -1,10 +1,10 @@
 """Two runs side by side, ready for any of the three kinds of output."""
 
 from dataclasses import dataclass
-from math import comb
 from statistics import fmean
 from typing import NamedTuple, Self
 
+from pytest_statebench.results.aggregate import all_runs_pass
 from pytest_statebench.results.comparison import Comparison, check_alike, compare
 from pytest_statebench.results.metrics import Metrics
 
@@ -75,8 +75,8 @@ class Contrast:
 
     def _always(self, side: int, runs: int) -> float | None:
         """The chance that `runs` runs of a task all pass, which is fair to a side that has more runs."""
-        tasks = [pair[side] for pair in self.comparison.pairs.values() if pair[side].scored >= runs]
-        return fmean(comb(task.passed, runs) / comb(task.scored, runs) for task in tasks) if tasks else None
+        settled = all_runs_pass((pair[side] for pair in self.comparison.pairs.values()), runs)
+        return fmean(settled) if settled else None
 
 
 def agent_of(metrics: Metrics) -> str:

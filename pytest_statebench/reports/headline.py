@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from pytest_statebench.results.aggregate import TaskTally, pass_rate_interval
+from pytest_statebench.results.aggregate import TaskTally, all_runs_pass, pass_rate_interval
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.reading import PULL
 from pytest_statebench.results.rows import Row
@@ -22,11 +22,7 @@ class Figure(NamedTuple):
 
 def headline(metrics: Metrics, rows: Sequence[Row]) -> list[Figure]:
     total, runs = metrics.aggregate, metrics.num_runs
-    always = [
-        TaskTally(passed=task.passed == runs, scored=1)
-        for task in metrics.tasks.values()
-        if task.scored == runs
-    ]
+    always = [TaskTally(passed=int(one), scored=1) for one in all_runs_pass(metrics.tasks.values(), runs)]
     figures = [_share("pass@1", list(metrics.tasks.values()))]
     if runs > 1:
         figures.append(_share(f"pass^{runs}", always))

@@ -10,7 +10,7 @@ _MESSAGES_PER_FILE = 3
 
 
 def describe_contrast(contrast: Contrast, a: Path, b: Path) -> list[str]:
-    lines = [f"{contrast.b.domain}: {b} against the baseline {a}", contrast.comparison.sentence, ""]
+    lines = [f"{contrast.b.domain}: {b} against the baseline {a}", *contrast.comparison.answers, ""]
     lines += _table(Line("", "baseline", "new", "change"), contrast.figures)
     flips = contrast.flips
     lines += [

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from statistics import NormalDist, fmean
 
 from pydantic import BaseModel
@@ -66,6 +66,18 @@ def tally_by_task(rows: Sequence[Row]) -> dict[str, TaskTally]:
     scored = Counter(row.task_id for row in rows if row.scored)
     passed = Counter(row.task_id for row in rows if row.verdict == "pass")
     return {task_id: TaskTally(passed=passed[task_id], scored=count) for task_id, count in scored.items()}
+
+
+def all_runs_pass(tasks: Iterable[TaskTally], runs: int) -> list[float]:
+    """For pass^N: each task's chance that `runs` of its runs all pass, which is 0 or 1 unless it has more.
+
+    One failure settles it, however many runs were void. A task with too few runs and no failure is left out.
+    """
+    return [
+        math.comb(task.passed, runs) / math.comb(task.scored, runs) if task.scored >= runs else 0.0
+        for task in tasks
+        if task.scored >= runs or task.passed < task.scored
+    ]
 
 
 def pass_rate_interval(tasks: Sequence[TaskTally]) -> tuple[float, float] | None:

@@ -1,7 +1,8 @@
 """Holding one run against another: `statebench compare` and the baseline gate."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from statistics import fmean
 
 from pytest_statebench.errors import BenchError, some
@@ -9,10 +10,20 @@ from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Role
 from pytest_statebench.results.aggregate import TaskTally
 from pytest_statebench.results.metrics import Metrics
-from pytest_statebench.results.significance import ALPHA, Pair, estimate
+from pytest_statebench.results.significance import (
+    ALPHA,
+    Pair,
+    estimate,
+    mean_change,
+    p_of_drop,
+    p_of_gain,
+    runs_to_tell,
+)
 
 FEWEST_TASKS = 6
 """Five tasks that all change the same way do so by chance once in sixteen."""
+LARGE_DROP = 0.2
+"""One this large is never taken for no change, however few the runs."""
 _MODELS: dict[Role, str] = {"simulator": "customer's model", "judge": "judges' model"}
 
 
@@ -22,10 +33,13 @@ class Comparison:
     """The tasks that were scored in both runs."""
     left_out: list[str]
     """Those that were scored in only one."""
-    difference: float
-    """In pass@1, b minus a, with every task weighing the same."""
-    interval: tuple[float, float]
-    p_value: float
+    level: float
+    """The one-sided p below which a change on these tasks is significant."""
+
+    @cached_property
+    def difference(self) -> float:
+        """In pass@1, b minus a, with every task weighing the same."""
+        return mean_change(self._pairs)
 
     @property
     def rates(self) -> tuple[float, float]:
@@ -36,12 +50,17 @@ class Comparison:
         return a, b
 
     @property
-    def significant(self) -> bool:
-        return self.p_value < ALPHA
+    def significant_drop(self) -> bool:
+        return self._p_of_drop < self.level
 
     @property
-    def significant_drop(self) -> bool:
-        return self.significant and self.difference < 0
+    def significant_gain(self) -> bool:
+        return self._p_of_gain < self.level
+
+    @property
+    def large_drop(self) -> bool:
+        # To the digit that is shown.
+        return round(self.difference, 3) <= -LARGE_DROP
 
     @property
     def changed(self) -> dict[str, Pair]:
@@ -50,29 +69,79 @@ class Comparison:
         return dict(sorted(changed, key=lambda item: item[1].change))
 
     @property
-    def finding(self) -> str:
-        if self.significant:
-            return f"a significant {'drop' if self.difference < 0 else 'gain'}"
-        return "too few tasks to tell" if len(self.pairs) < FEWEST_TASKS else "no significant difference"
+    def on_these_tasks(self) -> str:
+        """Did the agent get worse or better here? The gate's question."""
+        finding, advice = "no significant difference", ""
+        if self.significant_drop or self.significant_gain:
+            finding = f"a significant {'drop' if self.significant_drop else 'gain'}"
+        elif self.large_drop:
+            finding, advice = "too few runs to tell", f"; at these rates, {self._runs_to_tell()}"
+        left_out = f", leaving out {len(self.left_out)} scored in only one run" if self.left_out else ""
+        p_value = _shown(min(self._p_of_drop, self._p_of_gain))
+        return (
+            f"on these tasks, {finding}: pass@1 moved {self.difference * 100:+.1f} points over "
+            f"{len(self.pairs)} task(s){left_out} (one-sided {p_value}, significant below {self.level:.2g})"
+            f"{advice}"
+        )
 
     @property
-    def sentence(self) -> str:
-        low, high = self.interval
-        # Rounding to the nearest would show 0.0496 as 0.050.
-        p_value = "p < 0.001" if self.p_value < 0.001 else f"p = {int(self.p_value * 1000) / 1000:.3f}"
-        left_out = f", leaving out {len(self.left_out)} scored in only one run" if self.left_out else ""
+    def on_tasks_like_these(self) -> str:
+        """Would the change carry over to other tasks of the kind?"""
+        (low, high), p_value = estimate(self._pairs)
+        finding = "too few tasks to tell" if len(self.pairs) < FEWEST_TASKS else "no significant difference"
+        if p_value < ALPHA:
+            finding = f"a significant {'drop' if self.difference < 0 else 'gain'}"
         return (
-            f"{self.finding}: pass@1 moved {self.difference * 100:+.1f} points over {len(self.pairs)} task(s)"
-            f"{left_out} (95% interval {low * 100:+.1f} to {high * 100:+.1f}, {p_value})"
+            f"on tasks like these, {finding}: 95% interval {low * 100:+.1f} to {high * 100:+.1f} points "
+            f"(two-sided {_shown(p_value)})"
+        )
+
+    @property
+    def answers(self) -> list[str]:
+        return [self.on_these_tasks, self.on_tasks_like_these]
+
+    @property
+    def _pairs(self) -> list[Pair]:
+        return list(self.pairs.values())
+
+    @cached_property
+    def _p_of_drop(self) -> float:
+        return p_of_drop(self._pairs)
+
+    @cached_property
+    def _p_of_gain(self) -> float:
+        return p_of_gain(self._pairs)
+
+    def _runs_to_tell(self) -> str:
+        alone, both = (runs_to_tell(self._pairs, self.level, both=both) for both in (False, True))
+        if alone is None:
+            return f"more runs of the new agent alone cannot tell, but {both or 'more'} runs of both would"
+        return f"{alone} runs of the new agent would tell" + (
+            f", or {both} of both" if both and both < alone else ""
         )
 
 
-def compare(a: Metrics, b: Metrics) -> Comparison:
+def compare(a: Metrics, b: Metrics, *, domains: int = 1) -> Comparison:
     """How `b` differs from `a`. The caller has checked that they measure the same thing."""
     pairs = {task_id: Pair(task, b.tasks[task_id]) for task_id, task in a.tasks.items() if task_id in b.tasks}
     if not pairs:
         raise BenchError("no task was scored in both runs, so there is nothing to compare")
-    return Comparison(pairs, sorted(a.tasks.keys() ^ b.tasks.keys()), *estimate(list(pairs.values())))
+    return Comparison(pairs, sorted(a.tasks.keys() ^ b.tasks.keys()), _level(domains))
+
+
+def enough_scored(scored: int, tasks: int) -> bool:
+    """A baseline gate needs nine tenths of the tasks scored on both sides."""
+    return 10 * scored >= 9 * tasks
+
+
+def could_fall(tasks: Iterable[tuple[TaskTally, int]], domains: int) -> bool:
+    """Would it be significant to fail every new run? Takes each task's baseline and number of new runs."""
+    return p_of_drop([Pair(task, TaskTally(passed=0, scored=runs)) for task, runs in tasks]) < _level(domains)
+
+
+def task_count(metrics: Metrics) -> int:
+    """Scored or not."""
+    return max(len(metrics.tasks), metrics.planned // max(1, metrics.num_runs))
 
 
 def check_alike(a: Metrics, b: Metrics) -> None:
@@ -84,32 +153,46 @@ def check_alike(a: Metrics, b: Metrics) -> None:
         if all(served):
             first[label], second[label] = served
     differences = _differences(first, second) or _task_differences(
-        a.tasks, _task_count(a), b.tasks, _task_count(b)
+        a.tasks, task_count(a), b.tasks, task_count(b)
     )
     if differences:
         raise BenchError(f"the runs cannot be compared, as they differ in {'; '.join(differences)}")
 
 
-def check_comparable(baseline: Metrics, provenance: Provenance, task_ids: Collection[str]) -> None:
+def check_comparable(
+    baseline: Metrics, provenance: Provenance, task_ids: Collection[str], *, domains: int = 1
+) -> None:
     """Refuse, before a run starts, a baseline that it could not be held against or could never fall below."""
     if not baseline.tasks:
         raise BenchError("nothing was scored in the baseline; name a run that was")
     differences = _differences(_conditions_of(baseline), _conditions(provenance)) or _task_differences(
-        baseline.tasks, _task_count(baseline), task_ids, len(task_ids)
+        baseline.tasks, task_count(baseline), task_ids, len(task_ids)
     )
     if differences:
         raise BenchError(
             f"the baseline and this run differ in {'; '.join(differences)}. "
             "Use the baseline's settings, or record a new baseline"
         )
-    all_failed = TaskTally(passed=0, scored=provenance.last_run)
-    if estimate([Pair(task, all_failed) for task in baseline.tasks.values()]).p_value >= ALPHA:
-        passing = sum(task.passed > 0 for task in baseline.tasks.values())
+    if not enough_scored(len(baseline.tasks), len(task_ids)):
         raise BenchError(
-            f"the baseline gate could never fail: the baseline passes {passing} task(s), and even failing "
-            f"them all would not be significant (that takes {FEWEST_TASKS} or more). "
-            "Use more tasks or runs, or gate with min-pass-rate"
+            f"the baseline scored only {len(baseline.tasks)} of {len(task_ids)} tasks, and a gate needs "
+            "nine tenths. Finish the baseline with resume, or record a new one"
         )
+    if not could_fall(((task, provenance.last_run) for task in baseline.tasks.values()), domains):
+        raise BenchError(
+            f"the baseline gate could never fail: the baseline passes {baseline.aggregate.passed} episode(s), and even "
+            "failing every one would not be significant. Use more tasks or runs, or gate with min-pass-rate"
+        )
+
+
+def _level(domains: int) -> float:
+    """Shared out, so that the domains of one command together raise no more false alarms than one."""
+    return ALPHA / 2 / domains
+
+
+def _shown(p_value: float) -> str:
+    # Rounding to the nearest would show 0.0496 as 0.050.
+    return "p < 0.001" if p_value < 0.001 else f"p = {int(p_value * 1000) / 1000:.3f}"
 
 
 def _conditions(provenance: Provenance) -> dict[str, object]:
@@ -119,6 +202,7 @@ def _conditions(provenance: Provenance) -> dict[str, object]:
         "domain": setup.domain,
         "protocol": setup.protocol,
         "lock": setup.lock_digest[:12],
+        **({"world's code": setup.world_digest[:12]} if setup.world_digest else {}),
         "benchmark version": provenance.benchmark_version,
         "modified STATE-Bench files": ", ".join(provenance.not_pristine),
         _MODELS["simulator"]: setup.simulator_model,
@@ -151,10 +235,6 @@ def _differences(a: Mapping[str, object], b: Mapping[str, object]) -> list[str]:
     }
     # Another domain or protocol brings another lock and other models, which would only bury the cause.
     return [found[name] for name in ("domain", "protocol") if name in found] or list(found.values())
-
-
-def _task_count(metrics: Metrics) -> int:
-    return max(len(metrics.tasks), metrics.planned // max(1, metrics.num_runs))
 
 
 def _task_differences(a: Collection[str], planned_a: int, b: Collection[str], planned_b: int) -> list[str]:

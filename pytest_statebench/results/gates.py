@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from pytest_statebench.errors import ExitStatus
-from pytest_statebench.results.comparison import compare
+from pytest_statebench.results.aggregate import TaskTally
+from pytest_statebench.results.comparison import compare, could_fall, enough_scored, task_count
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.settings import Settings
 
@@ -14,10 +15,15 @@ class Check(NamedTuple):
     message: str
 
 
-def run_checks(metrics: Metrics, settings: Settings, baseline: Metrics | None = None) -> list[Check]:
-    """Everything worth saying about the outcome. An inconclusive run neither meets nor misses a gate."""
+def run_checks(
+    metrics: Metrics, settings: Settings, baseline: Metrics | None = None, *, domains: int = 1
+) -> list[Check]:
+    """Everything worth saying about the outcome. An inconclusive run neither meets nor misses a gate.
+
+    `domains` is how many the command holds against a baseline.
+    """
     if doubts := _doubts(metrics, settings):
-        return [Check(ExitStatus.INCONCLUSIVE, f"inconclusive: {doubt}") for doubt in doubts]
+        return [_inconclusive(doubt) for doubt in doubts]
     total = metrics.aggregate
     checks = []
     if settings.min_pass_rate is not None and total.pass_rate is not None:
@@ -26,8 +32,7 @@ def run_checks(metrics: Metrics, settings: Settings, baseline: Metrics | None = 
         rate = f"{total.pass_rate:.4g} ({total.passed} of {total.scored})"
         checks.append(_gate(met, f"pass rate {rate} {relation} {settings.min_pass_rate:g}"))
     if baseline:
-        comparison = compare(baseline, metrics)
-        checks.append(_gate(not comparison.significant_drop, f"against the baseline, {comparison.sentence}"))
+        checks.append(_baseline_gate(baseline, metrics, domains))
     if not settings.gated and total.passed < total.scored:
         checks.append(Check(ExitStatus.FAILED, f"{total.scored - total.passed} failed, and no gate is set"))
     return checks
@@ -35,6 +40,43 @@ def run_checks(metrics: Metrics, settings: Settings, baseline: Metrics | None = 
 
 def exit_status(checks: Iterable[Check]) -> ExitStatus:
     return max((check.status for check in checks), default=ExitStatus.OK)
+
+
+def _baseline_gate(baseline: Metrics, metrics: Metrics, domains: int) -> Check:
+    shared = len(baseline.tasks.keys() & metrics.tasks.keys())
+    tasks = max(task_count(baseline), task_count(metrics))
+    if not enough_scored(shared, tasks):
+        return _inconclusive(
+            f"only {shared} of {tasks} tasks were scored both here and in the baseline, and the gate needs "
+            "nine tenths; resume to score the rest"
+        )
+    comparison = compare(baseline, metrics, domains=domains)
+    finding = f"against the baseline {comparison.on_these_tasks}"
+    if comparison.significant_drop:
+        return _gate(False, finding)
+    if comparison.large_drop:
+        return _inconclusive(finding)
+    if voids := metrics.aggregate.void:
+        # The episodes that went void may be the very ones that were going wrong.
+        worst = compare(baseline, _with_voids_failed(metrics, baseline.tasks), domains=domains)
+        if worst.significant_drop or worst.large_drop:
+            return _inconclusive(
+                f"{voids} void episode(s) could hide a drop against the baseline "
+                f"({worst.difference * 100:+.1f} points, had they failed); resume to score them"
+            )
+    if not could_fall(((a, b.scored) for a, b in comparison.pairs.values()), domains):
+        return _inconclusive(
+            "so few episodes were scored that the baseline gate could not fail; use more runs"
+        )
+    return _gate(True, finding)
+
+
+def _with_voids_failed(metrics: Metrics, task_ids: Iterable[str]) -> Metrics:
+    passes = {task_id: task.passed for task_id, task in metrics.tasks.items()}
+    tasks = {
+        task_id: TaskTally(passed=passes.get(task_id, 0), scored=metrics.num_runs) for task_id in task_ids
+    }
+    return metrics.model_copy(update={"tasks": tasks})
 
 
 def _doubts(metrics: Metrics, settings: Settings) -> list[str]:
@@ -49,6 +91,10 @@ def _doubts(metrics: Metrics, settings: Settings) -> list[str]:
     }
     found = [doubt for doubt, applies in doubts.items() if applies]
     return found or ([] if total.scored or settings.no_score else ["nothing was scored"])
+
+
+def _inconclusive(doubt: str) -> Check:
+    return Check(ExitStatus.INCONCLUSIVE, f"inconclusive: {doubt}")
 
 
 def _gate(met: bool, message: str) -> Check:

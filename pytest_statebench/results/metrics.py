@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from statistics import fmean
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from pytest_statebench.data.fingerprints import RELEASE
 from pytest_statebench.errors import BenchError
@@ -17,6 +18,7 @@ from pytest_statebench.results.aggregate import (
     Aggregate,
     TaskTally,
     aggregate,
+    all_runs_pass,
     pass_rate_interval,
     tally_by_task,
 )
@@ -81,6 +83,13 @@ class Metrics(BaseModel):
     learning: Learning | None
     provenance: Provenance | None
     tasks: dict[str, TaskTally]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pass_all_runs(self) -> float | None:
+        """The pass^N that we show. STATE-Bench's leaves out a task with a void run, even one that also failed."""
+        settled = all_runs_pass(self.tasks.values(), self.num_runs)
+        return fmean(settled) if settled else None
 
 
 def in_order(rows: Iterable[Row], plan: Plan) -> list[Row]:

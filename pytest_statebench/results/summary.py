@@ -37,12 +37,12 @@ def describe_metrics(metrics: Metrics) -> list[str]:
     total, figures, learning = metrics.aggregate, metrics.metrics, metrics.learning
     low, high = metrics.pass_rate_interval or (0, 0)
     detail = f"({total.passed} of {total.scored}), 95% interval {low:.1%} to {high:.1%}"
-    every_run = figures[f"task_completion_pass^{metrics.num_runs}"]
+    every_run = metrics.pass_all_runs
     ux = figures["mean_ux_score"]
     table = [
         ("episodes", f"{metrics.planned} planned, {total.scored} scored, {total.void} void"),
         ("pass@1", "n/a" if total.pass_rate is None else f"{total.pass_rate:.1%} {detail}"),
-        (f"pass^{metrics.num_runs}", "n/a" if every_run is None else f"{every_run:.0%}"),
+        (f"pass^{metrics.num_runs}", "n/a" if every_run is None else f"{every_run:.1%}"),
         ("UX", "not scored" if ux is None else f"{ux:.2f} of 5"),
         ("cost", ", ".join(f"{role} {dollars(cost)}" for role, cost in metrics.cost.items()) or "unknown"),
     ]

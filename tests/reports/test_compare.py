@@ -11,7 +11,7 @@ from pytest_statebench.results.reading import read_metrics
 
 from support.saved import DOMAIN, edit
 
-NAMES = [f"{number}-task" for number in range(1, 9)]
+NAMES = [f"{number}-task" for number in range(1, 11)]
 
 
 @pytest.fixture
@@ -30,7 +30,9 @@ def metrics(played):
             "tasks": tasks,
             "num_runs": 5,
             "planned": 5 * len(passes),
-            "aggregate": saved.aggregate.model_copy(update={"scored": 5 * len(tasks)}),
+            "aggregate": saved.aggregate.model_copy(
+                update={"scored": 5 * len(tasks), "passed": sum(filter(None, passes))}
+            ),
             "metrics": {"mean_ux_score": ux, "mean_cost_usd": cost},
             "provenance": saved.provenance.model_copy(update=provenance),
         }
@@ -52,9 +54,9 @@ def test_the_baseline_gate_fails_noop_and_passes_reference(project, tasks):
     assert project.pytest(**options, agent_class="reference", baseline="control").ret == 0
     gated = project.pytest(**options, agent_class="noop", baseline="committed.json")
     assert gated.ret == 1
-    gated.stdout.fnmatch_lines(["*a significant drop: pass@1 moved -100.0 points over 6 task*p = 0.031*"])
+    gated.stdout.fnmatch_lines(["*a significant drop: pass@1 moved -100.0 points over 6 task*p = 0.015*"])
     project.statebench("compare", "control", "outputs").stdout.fnmatch_lines(
-        ["a significant drop*p = 0.031)"]
+        ["on these tasks, a significant drop*", "on tasks like these, a significant drop*p = 0.031)"]
     )
     assert project.statebench("verify", "outputs").ret == 0
 
@@ -68,8 +70,38 @@ def test_what_compare_prints(project, metrics, snapshot):
 
 def test_a_gain_is_no_drop(metrics):
     gain = compare(metrics(*[0] * 8), metrics(*[5] * 8))
-    assert (gain.significant_drop, gain.finding) == (False, "a significant gain")
-    assert compare(metrics(5, 5), metrics(0, 0)).finding == "too few tasks to tell"
+    assert not gain.significant_drop
+    assert all("a significant gain" in answer for answer in gain.answers)
+
+
+def test_two_broken_tasks_tell_about_these_tasks_and_not_about_others(metrics):
+    here, elsewhere = compare(metrics(5, 5), metrics(0, 0)).answers
+    assert here.startswith("on these tasks, a significant drop")
+    assert elsewhere.startswith("on tasks like these, too few tasks to tell")
+
+
+def test_more_runs_are_asked_of_the_baseline_when_it_has_too_few(metrics):
+    assert compare(metrics(5, 5), metrics(4, 4)).on_these_tasks.endswith(
+        "more runs of the new agent alone cannot tell, but 15 runs of both would"
+    )
+
+
+def test_a_drop_must_be_clearer_among_several_domains(metrics):
+    before, after = metrics(5, 5, 5), metrics(1, 5, 5)  # p is 1 in 42.
+    assert [compare(before, after, domains=n).significant_drop for n in (1, 2)] == [True, False]
+    weak = metrics(4, 0, 0)
+    check_comparable(weak, weak.provenance, NAMES[:3])
+    with pytest.raises(BenchError, match="could never fail"):
+        check_comparable(weak, weak.provenance, NAMES[:3], domains=2)
+
+
+@pytest.mark.parametrize(("digest", "status"), [("a" * 64, 0), (None, 0), ("b" * 64, 4)])
+def test_worlds_are_refused_only_when_known_to_differ(project, metrics, digest, status):
+    a, b = metrics(5, world_digest="a" * 64), metrics(5, world_digest=digest)
+    assert [compared(project, a, b).ret, compared(project, b, a).ret] == [status] * 2
+    if status:
+        with pytest.raises(BenchError, match=r"world's code \(a{12} against b{12}\)"):
+            check_comparable(a, b.provenance, NAMES[:1])
 
 
 @pytest.mark.parametrize(
@@ -90,7 +122,7 @@ def test_a_gain_is_no_drop(metrics):
 def test_different_conditions_are_refused_by_name(project, metrics, setup, named):
     baseline, other = metrics(*[5] * 8), metrics(*[5] * 8, **setup)
     with pytest.raises(BenchError, match=named):
-        check_comparable(baseline, other.provenance, NAMES)
+        check_comparable(baseline, other.provenance, NAMES[:8])
     run = compared(project, baseline, other)
     assert run.ret == 4
     run.stderr.re_match_lines([f".*{named}"])
@@ -98,7 +130,7 @@ def test_different_conditions_are_refused_by_name(project, metrics, setup, named
 
 def test_another_agent_and_a_task_that_was_always_void_are_no_obstacle(metrics):
     other = metrics(agent="Other", agent_model="m", top_k=5, overridden_fixtures=("statebench_agent",))
-    check_comparable(metrics(*[5] * 7, None), other.provenance, NAMES)
+    check_comparable(metrics(*[5] * 9, None), other.provenance, NAMES)
 
 
 def test_the_models_that_answered_count_for_more_than_their_deployments(project, metrics):
@@ -114,9 +146,9 @@ def test_the_models_that_answered_count_for_more_than_their_deployments(project,
     [
         ([5] * 8, NAMES[:7], r"tasks \(8 against 7; only the first has 8-task\)"),
         ([5] * 8, [*NAMES[:7], "9-new"], "only the second has 9-new"),
-        ([None] * 8, NAMES, "nothing was scored"),
-        ([5] * 5, NAMES[:5], "could never fail"),
-        ([5] * 5 + [0] * 3, NAMES, "could never fail: the baseline passes 5 task"),
+        ([None] * 10, NAMES, "nothing was scored"),
+        ([5] * 8 + [None] * 2, NAMES, "scored only 8 of 10 tasks"),
+        ([1] * 5 + [0] * 5, NAMES, "could never fail: the baseline passes 5 episode"),
     ],
 )
 def test_a_baseline_that_cannot_serve_is_refused(metrics, passes, names, message):

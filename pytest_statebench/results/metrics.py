@@ -4,9 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import combinations
+
+from statistics import fmean
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from pytest_statebench.data.fingerprints import RELEASE
 from pytest_statebench.errors import BenchError
@@ -18,6 +20,7 @@ from pytest_statebench.results.aggregate import (
     Aggregate,
     TaskTally,
     aggregate,
+    all_runs_pass,
     pass_rate_interval,
     tally_by_task,
 )
@@ -89,6 +92,13 @@ class Metrics(BaseModel):
         if not rows or (self.aggregate, self.tasks) != (aggregate(rows), tally_by_task(rows)):
             return False
         return (self.provenance, self.cost) == (rows[0].provenance, _cost(rows, self.cost))
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def pass_all_runs(self) -> float | None:
+        """The pass^N that we show. STATE-Bench's leaves out a task with a void run, even one that also failed."""
+        settled = all_runs_pass(self.tasks.values(), self.num_runs)
+        return fmean(settled) if settled else None
 
 
 def in_order(rows: Iterable[Row], plan: Plan) -> list[Row]:

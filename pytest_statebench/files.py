@@ -3,7 +3,9 @@
 import hashlib
 import json
 import os
+import sys
 import threading
+import tomllib
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,11 +39,29 @@ def read_json(path: Path) -> Any:
     return parse_json(read_text(path), path)
 
 
-def parse_json(text: str, path: Path) -> Any:
+def parse_json(text: str, source: object) -> Any:
     try:
         return json.loads(text)
     except (json.JSONDecodeError, RecursionError) as error:
-        raise BenchError(f"{path} is not valid JSON: {error}") from None
+        raise BenchError(f"{source} is not valid JSON: {error}") from None
+    except ValueError:
+        raise _number_too_long(source) from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BenchError(f"{path} is not valid TOML: {error}") from None
+    except ValueError:
+        raise _number_too_long(path) from None
+
+
+def _number_too_long(source: object) -> BenchError:
+    return BenchError(
+        f"{source} holds a number of more than {sys.get_int_max_str_digits():,} digits; shorten it, or quote it"
+    )
 
 
 def read_model(path: Path, model: type[Model]) -> Model:
@@ -56,13 +76,18 @@ def validate(model: type[Model], value: object, *, source: object) -> Model:
         raise BenchError(f"{source}: {explain(error)}") from None
 
 
-def explain(error: ValidationError) -> str:
-    """pydantic's first few complaints on one line, without the values, which may be secret."""
-    complaints = (
+def complaints(error: ValidationError) -> list[str]:
+    """pydantic's complaints, without the values, which may be secret."""
+    found = (
         (".".join(map(str, item["loc"])), item["msg"].removeprefix("Value error, "))
-        for item in error.errors()[:3]
+        for item in error.errors()
     )
-    return "; ".join(f"{field}: {message}" if field else message for field, message in complaints)
+    return [f"{field}: {message}" if field else message for field, message in found]
+
+
+def explain(error: ValidationError) -> str:
+    """The first few complaints, on one line."""
+    return "; ".join(complaints(error)[:3])
 
 
 def write_text(path: Path, text: str) -> None:

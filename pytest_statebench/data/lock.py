@@ -1,6 +1,5 @@
 """The lock: a digest of everything that decides a score, checked before any model is called."""
 
-import tomllib
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +16,7 @@ from pytest_statebench.files import (
     read_bytes,
     read_model,
     read_text,
+    read_toml,
     write_json,
     write_text,
 )
@@ -127,10 +127,7 @@ def _check_upstream(domain: Domain, with_code: bool) -> Lock:
 def _upstream_version(folder: DataFolder) -> str:
     """A checkout states its version. Data alone is taken to be of the release that we know."""
     path = folder.root / "pyproject.toml"
-    try:
-        project = tomllib.loads(read_text(path)).get("project", {}) if path.is_file() else {}
-    except tomllib.TOMLDecodeError as error:
-        raise BenchError(f"{path} is not valid TOML: {error}") from None
+    project = read_toml(path).get("project", {}) if path.is_file() else {}
     is_theirs = str(project.get("name")).replace("_", "-").lower() == "state-bench"
     return str(project["version"]) if is_theirs and "version" in project else fingerprints.RELEASE
 

@@ -13,6 +13,7 @@ from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.results.metrics import Metrics, Plan, check_poolable
 from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.results.store import METRICS, ResultsFolder
+from pytest_statebench.settings import MAX_RUNS
 
 PULL = "pull"
 """The `protocol` of a pull suite's results, whose `domain` is the suite's name."""
@@ -67,6 +68,11 @@ def read_run(
 
     first = first_run or (1 if num_runs or len(folders) > 1 else min(row.run for row in rows))
     last = max(max(row.run, row.provenance.last_run if row.provenance else 0) for row in rows)
+    if last > 2 * MAX_RUNS:
+        raise BenchError(
+            f"{folders[0].path} names a run {last!s:.20}, but no run's number is above {2 * MAX_RUNS}; "
+            "check its run<N> folders"
+        )
     runs = range(first, first + num_runs if num_runs else last + 1)
     task_ids = [task_id for task_id in split_ids if whole_split or task_id in present]
     slots = dict.fromkeys(Slot(task_id, run) for run in runs for task_id in task_ids)
@@ -101,7 +107,10 @@ def domain_name(folder: ResultsFolder, recorded: Provenance | None, given: str |
     name = recorded.setup.domain if recorded else folder.path.resolve().name
     if given or name in domain_names():
         return given or name
-    raise BenchError(f"{name!r} is not a known domain; name the results' domain with --domain")
+    raise BenchError(
+        f"{name!r} is not a known domain, and results never choose what is imported. "
+        "Give --domain module:attribute, such as --domain my_world:WORLD, or a known domain's name"
+    )
 
 
 def _domain(

@@ -81,5 +81,20 @@ def test_a_bad_call_is_refused(suite, options, message):
         sb.run_bench(suite, "reference", **options)
 
 
+LONG = "9" * 5000
+
+
+@pytest.mark.parametrize(
+    ("suite", "agent"),
+    [("long.json", "noop"), ("pull_starter", f'{{"type": {LONG}}}')],
+    ids=["suite", "agent"],
+)
+def test_a_number_of_5000_digits_is_refused(project, suite, agent):
+    project.write("long.json", json.dumps({"tasks": [task(target=0)]}).replace("0", LONG))
+    run = project.statebench("bench", suite, "--agent", agent)
+    assert run.ret == 4
+    run.stderr.fnmatch_lines(["ERROR: * holds a number of more than 4,300 digits*"])
+
+
 def test_every_export_loads():
     assert [name for name in sb.__all__ if getattr(sb, name).__name__ != name] == []

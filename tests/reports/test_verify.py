@@ -166,6 +166,18 @@ def test_a_truncated_file_and_a_strange_task_are_named(project, results):
     run.stdout.fnmatch_lines([f"{first}: is not valid JSON*", f"{stray}: customer_support has no such task"])
 
 
+def test_absurd_numbers_in_results_are_refused(project, results):
+    file = results.file(results.slots()[0])
+    sound = file.read_text("utf-8")
+    file.write_text(sound.replace('"run": 1', '"run": ' + "9" * 5000), "utf-8")
+    project.statebench("verify", results.path).stdout.fnmatch_lines([f"{file}: holds a number of more than*"])
+    assert project.statebench("report", results.path).ret == 4
+    file.write_text(sound, "utf-8")
+    Path(results.path, "run2").rename(results.path / "run20260615")
+    run = project.statebench("metrics", "--results-dir", results.path)
+    run.stderr.fnmatch_lines(["ERROR: *names a run 20260615*"])
+
+
 def test_files_saved_on_windows_verify(project, results):
     for file in results.path.rglob("*.json"):
         file.write_bytes(b"\xef\xbb\xbf" + file.read_bytes().replace(b"\n", b"\r\n"))

@@ -61,6 +61,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _checks(settings: Settings) -> Iterator[Check]:
     harnesses: list[Harness] = []
+    sound: set[str] = set()
+
+    def data(name: str) -> str:
+        found = _data(name, settings)
+        sound.add(name)
+        return found
 
     def set_up(name: str) -> str:
         harness = Harness.assemble(settings, name)
@@ -70,8 +76,9 @@ def _checks(settings: Settings) -> Iterator[Check]:
 
     yield "agent class", partial(_agent_class, settings)
     for name in expand(settings.domain):
-        yield f"{name} data and lock", partial(_data, name, settings)
-        yield f"{name} set-up", partial(set_up, name)
+        yield f"{name} data and lock", partial(data, name)
+        if name in sound:  # Or the set-up would only list the same faults again.
+            yield f"{name} set-up", partial(set_up, name)
     if harnesses:
         yield from _model_checks(harnesses[0])
 
@@ -83,7 +90,10 @@ def _agent_class(settings: Settings) -> str:
 
 def _data(name: str, settings: Settings) -> str:
     domain = load_domain(name, settings.data)
-    return f"{len(domain.task_ids('all'))} tasks, lock {check_lock(domain).digest[:12]}"
+    task_ids = domain.task_ids("all")
+    if not domain.folder.upstream:  # For STATE-Bench's tasks the protocol decides whose world counts.
+        domain.validate(task_ids)
+    return f"{len(task_ids)} tasks, lock {check_lock(domain).digest[:12]}"
 
 
 def _model_checks(harness: Harness) -> Iterator[Check]:

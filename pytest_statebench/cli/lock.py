@@ -16,8 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     domain = load_domain(args.domain, args.data)
     task_ids = domain.task_ids("all")
-    for task_id in task_ids:
-        domain.validate(domain.task(task_id))
+    domain.validate(task_ids)
     write_lock(domain)
     print(f"locked {len(task_ids)} tasks in {domain.folder.lock}")
     return ExitStatus.OK

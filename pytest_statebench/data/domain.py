@@ -1,6 +1,7 @@
 """A world together with a folder of tasks for it."""
 
 import re
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
@@ -9,12 +10,14 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from pytest_statebench import bundled
+from pytest_statebench.data.faults import task_faults
 from pytest_statebench.data.folder import DataFolder
+from pytest_statebench.data.vocabulary import Vocabulary
 from pytest_statebench.domains import find_world
 from pytest_statebench.domains.environment import Environment, WorldEnvironment
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError, unknown
-from pytest_statebench.files import explain, parse_json, read_model, read_text, validate
+from pytest_statebench.files import complaints, explain, parse_json, read_model, read_text, validate
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import DONE, Json
@@ -62,9 +65,7 @@ class Domain:
         return list(dict.fromkeys(ids))
 
     def task(self, task_id: str) -> Task:
-        if task_id not in self._all_ids:
-            raise unknown(f"{self.name} task", task_id, self._all_ids)
-        path = self._all_ids[task_id]
+        path = self._path(task_id)
         task = validate(Task, parse_json(self._text(path), path), source=path)
         if task.task_id != task_id:
             raise BenchError(f"{path}: task_id is {task.task_id!r}, but must equal the file's name")
@@ -105,20 +106,62 @@ class Domain:
             raise BenchError(f"{path} must be an object of tables")
         return document
 
-    def validate(self, task: Task) -> None:
-        """Raise now, before any model is paid, whatever playing or scoring `task` would raise later."""
-        if self.database_path(task).resolve().parent != self.folder.databases.resolve():
-            raise BenchError(
-                f"{self._all_ids[task.task_id]}: task_env_path must name a file in {self.folder.databases}, "
-                "where the lock covers it"
-            )
+    def validate(
+        self, task_ids: Iterable[str], more_faults: Callable[[Task], Iterable[str]] = lambda task: ()
+    ) -> None:
+        """Raise now, before any model is paid, with every fault that would spoil playing or scoring a task."""
+        paths = map(self._path, task_ids)
+        if faults := list(
+            dict.fromkeys(fault for path in paths for fault in self._faults(path, more_faults))
+        ):
+            heading = [f"the tasks of {self.name} have {len(faults)} faults:"] if len(faults) > 1 else []
+            raise BenchError("\n  ".join([*heading, *faults]))
+
+    def _faults(self, path: Path, more_faults: Callable[[Task], Iterable[str]]) -> Iterator[str]:
         try:
-            self.world.customer_profile(self.world.database.load(self.database(task), task.now), task.user_id)
+            document = parse_json(self._text(path), path)
+            if not isinstance(document, dict):
+                raise BenchError(f"{path} must be a JSON object")
+            yield from (f"{path}: {fault}" for fault in self._file_faults(document))
+            try:
+                task = Task.model_validate(document)
+            except ValidationError:
+                return  # Said above.
+            if task.task_id != path.stem:
+                yield f"{path}: task_id is {task.task_id!r}, but must equal the file's name"
+        except BenchError as error:
+            yield str(error)
+            return
+        yield from (f"{path}: {fault}" for fault in more_faults(task))
+        try:
+            yield from self._database_faults(path, task)
+        except BenchError as error:
+            yield str(error)
+
+    def _file_faults(self, document: Json) -> Iterator[str]:
+        return task_faults(document, self._vocabulary)
+
+    def _database_faults(self, path: Path, task: Task) -> Iterator[str]:
+        file = self.database_path(task)
+        if file.resolve().parent != self.folder.databases.resolve():
+            yield f"{path}: task_env_path must name a file in {self.folder.databases}, where the lock covers it"
+            return
+        document = self.database(task)
+        try:
+            self.world.customer_profile(self.world.database.load(document, task.now), task.user_id)
         except ValidationError as error:
-            raise BenchError(f"{self.database_path(task)}: {explain(error)}") from None
+            yield from (f"{file}: {fault}" for fault in complaints(error))
         except KeyError:
-            raise BenchError(f"{self.database_path(task)} has no customer {task.user_id!r}") from None
-        parse_requirements(task)
+            yield f"{path}: user_id: {file} has no customer {task.user_id!r}"
+
+    def _path(self, task_id: str) -> Path:
+        if task_id not in self._all_ids:
+            raise unknown(f"{self.name} task", task_id, self._all_ids)
+        return self._all_ids[task_id]
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.world)
 
     @cached_property
     def _all_ids(self) -> dict[str, Path]:

@@ -1,7 +1,7 @@
 """What a protocol supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.lock import Lock
@@ -26,9 +26,9 @@ class EvalProtocol(ABC):
         self.roles = roles
         self.judge_effort: str | None = effort or lock.judge_effort
 
-    def validate(self, task: Task) -> None:
-        """Raise BenchError if the task cannot be played and scored under this protocol."""
-        self.domain.validate(task)
+    def validate(self, task_ids: Iterable[str]) -> None:
+        """Raise BenchError with every reason why the tasks cannot be played and scored under this protocol."""
+        self.domain.validate(task_ids)
 
     @abstractmethod
     def simulator(self, task: Task) -> Simulator: ...

@@ -1,6 +1,6 @@
 """A scripted customer and a rule judge: free, and the same every time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import NoReturn
 
 from pytest_statebench.data.domain import Domain
@@ -25,14 +25,20 @@ class Offline(EvalProtocol):
         super().__init__(domain, lock, roles, effort)
         self.judge_effort = None
 
-    def validate(self, task: Task) -> None:
-        super().validate(task)
-        if "simulator" in self.roles:
-            self.simulator(task)
-        if "judge" in self.roles:
-            checks = Extras.of(task, "checks").checks
-            if unchecked := [name for name in task.requirement_ids if name not in checks]:
-                _refuse(task, f"no check for its requirement {unchecked[0]!r}")
+    def validate(self, task_ids: Iterable[str]) -> None:
+        self.domain.validate(task_ids, self._lacks)
+
+    def _lacks(self, task: Task) -> Iterator[str]:
+        lacks = {}
+        if "simulator" in self.roles and task.extra.get("customer_script") is None:
+            lacks["customer_script"] = "no customer_script"
+        if "judge" in self.roles and isinstance(checks := task.extra.get("checks", {}), dict):
+            unchecked = (name for name in task.requirement_ids if name not in checks)
+            lacks |= {f"checks.{name}": f"no check for its requirement {name!r}" for name in unchecked}
+        for key, lack in lacks.items():
+            if self.domain.folder.upstream:
+                _refuse(task, lack)  # None of STATE-Bench's tasks has them, so a list would not help.
+            yield f"{key}: is missing, and the offline protocol needs it. Add it, or use the live protocol"
 
     def simulator(self, task: Task) -> Simulator:
         script = Extras.of(task, "customer_script").customer_script

@@ -1,5 +1,6 @@
 """The keys that we add to a task, so that it can be played and judged with no model."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -12,7 +13,7 @@ Unit = Literal["dollars", "percent", "count"]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Figure(_Part):
@@ -32,6 +33,14 @@ class Fact(_Part):
     any_of: list[Figure | Text] = Field(min_length=1)
     unprompted: bool = False
     """The agent has to bring it up, so the customer never asks for it."""
+
+    @model_validator(mode="after")
+    def _has_words(self) -> Self:
+        # Phrases are compared word by word, so one without any would be found in every text.
+        for phrase in self.any_of:
+            if isinstance(phrase, str) and not any(map(str.isalnum, phrase)):
+                raise ValueError(f"the phrase {phrase!r} has no letter or digit")
+        return self
 
 
 class Call(_Part):
@@ -107,6 +116,9 @@ class Script(_Part):
                 raise ValueError(f"the customer's line {line.text!r} is repeated in another; reword one")
         return self
 
+    def says(self, words: str) -> bool:
+        return words in " ".join([*(line.text for line in self.lines), *self.details])
+
 
 class Step(_Part):
     name: str
@@ -133,3 +145,12 @@ class Extras(BaseModel):
         """Only `keys` are read, so that one role is not held up by another's."""
         given = {key: task.extra[key] for key in keys if key in task.extra}
         return validate(cls, given, source=f"task {task.task_id}")
+
+
+def calls_named(part: object, place: str) -> Iterator[tuple[str, Call]]:
+    """Every `Call` within a check or a script that lies at `place`, each with its own place."""
+    if isinstance(part, Call):
+        yield place, part
+    elif isinstance(part, _Part | list):
+        for key, inner in enumerate(part) if isinstance(part, list) else vars(part).items():
+            yield from calls_named(inner, f"{place}.{key}")

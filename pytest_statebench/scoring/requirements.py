@@ -5,7 +5,6 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from pytest_statebench.files import validate
-from pytest_statebench.records.diff import Snapshot
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json
 
@@ -15,13 +14,6 @@ class Lookup(BaseModel):
 
     entity_type: str = Field(min_length=1)
     match_fields: Json = Field(min_length=1)
-
-    def keys_in(self, state: Snapshot) -> list[str]:
-        return sorted(
-            key
-            for key, record in state.get(self.entity_type, {}).items()
-            if all(record.get(name) == value for name, value in self.match_fields.items())
-        )
 
 
 class Matcher(Lookup):
@@ -54,12 +46,12 @@ Requirement = Matcher | Direct | Reference
 def parse_requirements(task: Task) -> list[Requirement]:
     """A malformed requirement is refused. STATE-Bench would fail every agent on it, in silence."""
     return [
-        validate(_shape(written), written, source=f"task {task.task_id}: state_requirements.{position}")
+        validate(shape_of(written), written, source=f"task {task.task_id}: state_requirements.{position}")
         for position, written in enumerate(task.state_requirements)
     ]
 
 
-def _shape(written: Json) -> type[Requirement]:
+def shape_of(written: Json) -> type[Requirement]:
     if "expected_value_from_match" in written:
         return Reference
     return Matcher if "match_fields" in written and "record_key" not in written else Direct

@@ -1,10 +1,12 @@
 """A domain whose tools, prompts and scorer are a checkout's."""
 
 import locale
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pytest_statebench.data.domain import Domain
+from pytest_statebench.data.faults import format_faults
 from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError
@@ -13,7 +15,7 @@ from pytest_statebench.protocols.official.checkout import Checkout, unusable
 from pytest_statebench.protocols.official.environment import CheckoutEnvironment
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.task import Task
-from pytest_statebench.records.transcript import plain
+from pytest_statebench.records.transcript import Json, plain
 from pytest_statebench.scoring.requirements import parse_requirements
 from pytest_statebench.scoring.state import StateVerdict, check_state
 
@@ -58,9 +60,14 @@ class CheckoutDomain(Domain):
         problems = [] if met else ours.problems or [theirs.reasoning]
         return StateVerdict(met, theirs.reasoning, plain(theirs.details), problems, ours.overlooked)
 
-    def validate(self, task: Task) -> None:
+    def _file_faults(self, document: Json) -> Iterator[str]:
+        """Our world has no say in what the checkout's tables and tools are called."""
+        return format_faults(document)
+
+    def _database_faults(self, path: Path, task: Task) -> Iterator[str]:
         if self.database_path(task).resolve().parent != self.folder.databases.resolve():
-            raise BenchError(f"the task_env_path of {task.task_id} is outside {self.folder.databases}")
+            yield f"{path}: task_env_path is outside {self.folder.databases}"
+            return
         try:
             self.system_prompt(task)
             self.customer_prompt(task)

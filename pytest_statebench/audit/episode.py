@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from importlib.metadata import version
 from typing import Any, Literal
 
@@ -13,10 +14,12 @@ from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.judging import with_verdict
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.files import explain
+from pytest_statebench.judges.evidence import matches
 from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Result
+from pytest_statebench.records.script import Extras, calls_named
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import EfficiencyMetrics, Json, calls_in, is_error
 
@@ -124,8 +127,12 @@ class EpisodeChecker:
                 diff = env.diff()
                 yield from differences(result.state_diff.to_dict(), diff.to_dict(), "state_diff")
         if result.state_requirements_met is not None:
-            met = int(self._domain.check_state(task, diff).met)
-            yield from differences(result.state_requirements_met, met, "state_requirements_met")
+            state = self._domain.check_state(task, diff)
+            # Release 0.1 failed rounding error, so there a fail is as sound as a pass.
+            if not state.rounded:
+                yield from differences(
+                    result.state_requirements_met, int(state.met), "state_requirements_met"
+                )
 
     def _replay(self, result: Result, env: Environment) -> Iterator[str]:
         tools = env.tool_handlers
@@ -153,7 +160,16 @@ class EpisodeChecker:
         if self._rule_judged:
             findings = RuleJudge().check_requirements(task, result.conversation, StateDiff())
             expected = {finding.id: finding.passed for finding in findings}
-            yield from differences(passed, expected, "task_requirements_details")
+            excuse = partial(_failed_by_rounding, task, result)
+            yield from differences(passed, expected, "task_requirements_details", excuse)
+
+
+def _failed_by_rounding(task: Task, result: Result, name: str, recorded: object, expected: object) -> bool:
+    return (recorded, expected) == (False, True) and any(
+        matches(call, wanted) and not matches(call, wanted, exactly=True)
+        for _, wanted in calls_named(Extras.of(task, "checks").checks[name], name)
+        for call in calls_in(result.conversation)
+    )
 
 
 def _never_ran(call: Json, result: Result) -> bool:

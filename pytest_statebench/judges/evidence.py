@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pytest_statebench.judges.figures import mentions
+from pytest_statebench.records.diff import without_rounding_error
 from pytest_statebench.records.script import Call, Fact
 from pytest_statebench.records.transcript import Json, Transcript, is_error
 
@@ -39,11 +40,13 @@ def first_call(transcript: Transcript, any_of: Sequence[Call], *, effective: boo
     return None
 
 
-def matches(call: Json, wanted: Call) -> bool:
+def matches(call: Json, wanted: Call, *, exactly: bool = False) -> bool:
     if call["name"] not in wanted.tools:
         return False
     # The result wins: it shows what the tool made of the arguments, with names resolved and defaults filled.
     fields = _mapping(call.get("arguments")) | _mapping(call.get("result"))
+    if not exactly:
+        fields = _mapping(without_rounding_error(fields, wanted.fields))
     return all(_folded(fields.get(name)) == _folded(value) for name, value in wanted.fields.items())
 
 

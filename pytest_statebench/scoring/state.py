@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from pytest_statebench.records.diff import Snapshot, StateDiff
+from pytest_statebench.records.diff import Snapshot, StateDiff, without_rounding_error
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.scoring.requirements import Direct, Lookup, Matcher, Requirement
 
@@ -22,6 +22,8 @@ class StateVerdict:
     """The same for a reader: one line for each field, with what was expected and what was found."""
     overlooked: list[str] = field(default_factory=list)
     """Unrequested records and deletions, which only strict scoring fails."""
+    rounded: bool = False
+    """It was met, with some rounding error allowed for."""
 
 
 class _Fact(NamedTuple):
@@ -38,7 +40,7 @@ class _Fact(NamedTuple):
 def check_state(
     requirements: Sequence[Requirement], start: Snapshot, diff: StateDiff, *, strict: bool
 ) -> StateVerdict:
-    """Strict scoring also fails unrequested records and deletions, and lets 20.0 stand for 20."""
+    """Strict scoring also fails unrequested records and deletions, but allows for rounding error."""
     check = _Check(requirements, start, diff, strict)
     missing, unexpected, strays = check.missing(), check.unexpected(), list(check.strays())
     everything_counts = strict or not requirements
@@ -53,7 +55,9 @@ def check_state(
         *(strays if everything_counts else ()),
     ]
     if not problems:
-        return StateVerdict(True, "The final state meets every requirement.", overlooked=strays)
+        return StateVerdict(
+            True, "The final state meets every requirement.", overlooked=strays, rounded=check.rounded
+        )
     details = {
         "unresolved_match_requirements": check.unresolved,
         "missing_assertions": [fact._asdict() for fact in missing],
@@ -75,6 +79,7 @@ class _Check:
     def __init__(self, requirements: Sequence[Requirement], start: Snapshot, diff: StateDiff, strict: bool):
         self.diff, self.strict = diff, strict
         self.final = _apply(diff, start)
+        self.rounded = False
         self.unresolved: list[Json] = []
         self.named: list[_Fact] = []
         self.matched: list[_Fact] = []
@@ -95,7 +100,8 @@ class _Check:
             self.named.append(_Fact(table, requirement.record_key, requirement.field, key))
 
     def _look_up(self, lookup: Lookup, requirement: Requirement) -> str | None:
-        keys = lookup.keys_in(self.final)
+        records = self.final.get(lookup.entity_type, {})
+        keys = sorted(key for key, record in records.items() if not self._mismatches(record, lookup))
         if len(keys) == 1:
             return keys[0]
         error = (
@@ -111,16 +117,19 @@ class _Check:
         )
         return None
 
-    def _near_misses(self, lookup: Lookup) -> str:
-        def differences(record: Json) -> Json:
-            return {
-                name: record.get(name)
-                for name, value in lookup.match_fields.items()
-                if record.get(name) != value
-            }
+    def _mismatches(self, record: Json, lookup: Lookup) -> Json:
+        return {
+            name: record.get(name)
+            for name, value in lookup.match_fields.items()
+            if self._as_scored(record.get(name), value) != value
+        }
 
+    def _near_misses(self, lookup: Lookup) -> str:
         created = self.diff.created.get(lookup.entity_type, {})
-        return "".join(f"; the new {key} has {_text(differences(record))}" for key, record in created.items())
+        return "".join(
+            f"; the new {key} has {_text(self._mismatches(record, lookup))}"
+            for key, record in created.items()
+        )
 
     def found(self, fact: _Fact) -> str:
         value = _value(self.final, fact, _ABSENT)
@@ -137,6 +146,7 @@ class _Check:
             _Fact(table, key, name, change.get("new"))
             for table, key, changes in _records(self.diff.modified)
             for name, change in changes.items()
+            if not (self.strict and "old" in change and self._same(change.get("new"), change["old"]))
         ]
         changed += [
             _Fact(table, key, name, value)
@@ -183,11 +193,12 @@ class _Check:
         )
 
     def _same(self, found: object, expected: object) -> bool:
-        if found is _ABSENT:
-            return False
-        if self.strict:
-            found, expected = _whole_floats_as_ints(found), _whole_floats_as_ints(expected)
-        return _text(found) == _text(expected)
+        return found is not _ABSENT and _text(self._as_scored(found, expected)) == _text(expected)
+
+    def _as_scored(self, found: object, expected: object) -> object:
+        scored = without_rounding_error(found, expected) if self.strict else found
+        self.rounded |= scored != found
+        return scored
 
 
 def _apply(diff: StateDiff, start: Snapshot) -> Snapshot:
@@ -221,7 +232,3 @@ def _ordered(facts: list[_Fact]) -> list[_Fact]:
 
 def _text(value: object) -> str:
     return json.dumps(value, sort_keys=True, ensure_ascii=False)
-
-
-def _whole_floats_as_ints(value: object) -> object:
-    return json.loads(_text(value), parse_float=lambda text: int(n) if (n := float(text)).is_integer() else n)

@@ -10,7 +10,24 @@ from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_json
 from pytest_statebench.redaction import redacted_json
 from pytest_statebench.results.eligibility import RUNS
+from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.store import METRICS
+
+# Each domain has a lock, a world and learnings of its own.
+_SHARED_SETUP = {
+    "protocol",
+    "agent",
+    "agent_digest",
+    "agent_client",
+    "agent_model",
+    "agent_reasoning_level",
+    "top_k",
+    "retry_attempts",
+    "simulator_model",
+    "judge_model",
+    "judge_reasoning_effort",
+    "overridden_fixtures",
+}
 
 
 def objections(run: Verification) -> list[str]:
@@ -19,6 +36,36 @@ def objections(run: Verification) -> list[str]:
     if metrics.official and metrics.runs != list(range(1, RUNS + 1)):
         return [f"the runs are numbered {', '.join(map(str, metrics.runs))}, not 1 to {RUNS}"]
     return metrics.unofficial_reasons
+
+
+def disagreements(runs: Sequence[Verification]) -> list[str]:
+    """Why the domains are not one submission."""
+    entries = [(run.metrics.domain, _entry(run.metrics)) for run in runs]
+    lines = []
+    for name in dict.fromkeys(name for _, entry in entries for name in entry):
+        stated = [(domain, entry[name]) for domain, entry in entries if name in entry]
+        if len({value for _, value in stated}) > 1:
+            shown = 12 if name.endswith("digest") else None
+            values = (f"{str(value or 'none')[:shown]} in {domain}" for domain, value in stated)
+            lines.append(f"{name.replace('_', ' ')}: {', '.join(values)}")
+    return lines
+
+
+def _entry(metrics: Metrics) -> dict[str, object]:
+    """What all the domains of a submission share, as far as these results record it."""
+    setup = metrics.provenance.setup if metrics.provenance else None
+    entry: dict[str, object] = {
+        "written by": "pytest-statebench" if setup else "STATE-Bench",
+        "benchmark version": metrics.benchmark_version,
+        "split": metrics.split,
+        "runs": metrics.num_runs,
+        "track": "learning" if setup and setup.learnings_digest else metrics.track,
+        "declared model": str(metrics.agent_model or ""),
+    }
+    # One deployment's name may stand for another model from one day to the next.
+    if answered := metrics.models.get("agent"):
+        entry["answering model"] = " and ".join(answered)
+    return entry | (setup.model_dump(include=_SHARED_SETUP) if setup else {})
 
 
 def write_archive(runs: Sequence[Verification], target: Path) -> int:

@@ -6,6 +6,7 @@ The folder may be a stranger's, so it has no say in what is imported or where th
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pytest_statebench.audit.differences import differences
 from pytest_statebench.audit.episode import EpisodeChecker
@@ -36,6 +37,12 @@ class Verification:
     unchecked: list[str]
 
 
+class _Totals(NamedTuple):
+    plan: Plan
+    metrics: Metrics
+    problems: list[Problem]
+
+
 def verify(folder: ResultsFolder, source: Source) -> Verification:
     rows, problems = _read_rows(folder)
     provenance = rows[0].provenance
@@ -49,12 +56,14 @@ def verify(folder: ResultsFolder, source: Source) -> Verification:
     except BenchError as error:
         problems.append(Problem.unreadable(folder.path / METRICS, error))
     subset = any(row.provenance and row.provenance.subset for row in rows)
-    plan = _plan(folder, rows, domain, source.split, claims, subset=subset)
-    metrics = compute_metrics(rows, plan, verbose=bool(claims and "mean_turns" in claims.metrics))
-    if claims:
-        problems += check_gaps(folder, plan, claims)
-        problems += check_metrics(folder, metrics, subset=subset)
-        problems += check_per_task(folder, rows, plan, ours=bool(claims.format_version))
+    splits = _splits(source, rows, domain, claims)
+    plans = (_plan(folder, rows, domain, split, claims, subset=subset) for split in splits)
+    totals = [_check_totals(folder, rows, plan, claims, subset=subset) for plan in plans]
+    # The split that fits, or else the one that leaves out the fewest trajectories.
+    plan, metrics, found = min(
+        totals, key=lambda total: (bool(total.problems), -total.metrics.aggregate.count)
+    )
+    problems += found
 
     if metrics.aggregate.void:
         unchecked.append(f"that the {metrics.aggregate.void} void episode(s) really met an outage")
@@ -63,6 +72,28 @@ def verify(folder: ResultsFolder, source: Source) -> Verification:
     )
     covered = [row.slot for row in rows if row.slot in plan.slots]
     return Verification(folder, metrics, covered, len(rows) - len(covered), problems, unchecked)
+
+
+def _splits(source: Source, rows: Sequence[Row], domain: Domain | None, claims: Claims | None) -> list[str]:
+    """Those that the totals may be of. STATE-Bench records none, and unless told it takes every task."""
+    provenance = rows[0].provenance
+    if known := source.split or (claims and claims.split) or (provenance and provenance.split):
+        return [known]
+    assert domain
+    present = {row.task_id for row in rows}
+    return [split for split in ("test", "train", "all") if present & set(domain.task_ids(split))] or ["test"]
+
+
+def _check_totals(
+    folder: ResultsFolder, rows: Sequence[Row], plan: Plan, claims: Claims | None, *, subset: bool
+) -> _Totals:
+    metrics = compute_metrics(rows, plan, verbose=bool(claims and "mean_turns" in claims.metrics))
+    if not claims:
+        return _Totals(plan, metrics, [])
+    wrong = list(check_metrics(folder, rows, metrics, subset=subset))
+    gaps = check_gaps(folder, plan, claims, totals_agree=not wrong)
+    by_task = check_per_task(folder, rows, plan, ours=bool(claims.format_version))
+    return _Totals(plan, metrics, [*gaps, *wrong, *by_task])
 
 
 def _read_rows(folder: ResultsFolder) -> tuple[list[Row], list[Problem]]:
@@ -141,14 +172,13 @@ def _plan(
     folder: ResultsFolder,
     rows: Sequence[Row],
     domain: Domain | None,
-    split: str | None,
+    split: str,
     claims: Claims | None,
     *,
     subset: bool,
 ) -> Plan:
     """What metrics.json says that it covers, as far as it says."""
     provenance = rows[0].provenance
-    split = split or (claims.split if claims else None) or (provenance.split if provenance else "test")
     if domain:
         name, split_ids = domain.name, domain.task_ids(split)
     else:
@@ -157,7 +187,9 @@ def _plan(
     runs: Sequence[int] = folder.runs()
     if claims:
         first = runs[0] if runs[-1] > claims.num_runs else 1
-        runs = claims.runs or range(first, first + claims.num_runs)
+        # STATE-Bench counts the run folders that it finds, and skips one that is not there.
+        found = runs[: claims.num_runs] if len(runs) >= claims.num_runs else None
+        runs = claims.runs or found or range(first, first + claims.num_runs)
     asked = {*(row.task_id for row in rows), *(claims.tasks if claims else ())} if subset else split_ids
     slots = dict.fromkeys(Slot(task_id, run) for run in runs for task_id in split_ids if task_id in asked)
     return Plan(name, split, split_ids, slots)

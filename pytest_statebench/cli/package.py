@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_statebench.audit.packaging import objections, write_archive
+from pytest_statebench.audit.packaging import disagreements, objections, write_archive
 from pytest_statebench.cli.common import add_source_options, say, source_of
 from pytest_statebench.cli.verify import verify_all
 from pytest_statebench.domains import BUILT_IN
@@ -32,6 +32,10 @@ def run(args: argparse.Namespace) -> int:
     runs = verify_all(args.path, source_of(args), shown_as=args.path)
     if any(run.problems for run in runs):
         print("nothing was packed: the results did not verify")
+        return ExitStatus.FAILED
+    if mixed := disagreements(runs):
+        refusal = "nothing was packed: the domains are not one submission. Run them alike, or pack each alone"
+        say([refusal, *(f"  {line}" for line in mixed)])
         return ExitStatus.FAILED
     reasons = [f"  {run.metrics.domain}: {reason}" for run in runs for reason in objections(run)]
     if reasons and not args.allow_unofficial:

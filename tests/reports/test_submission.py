@@ -19,7 +19,7 @@ from pytest_statebench.records.transcript import EfficiencyMetrics, calls_in
 from pytest_statebench.records.usage import ModelCall, Spend
 from pytest_statebench.results.store import ResultsFolder
 
-from support.saved import DOMAIN, as_theirs, edit, in_their_layout, play
+from support.saved import DOMAIN, as_theirs, edit, in_their_layout, play, saying
 from support.shared import CONFORMANCE, OFFICIAL, needs_shared
 
 HOME = Path("outputs", DOMAIN)
@@ -126,6 +126,110 @@ def test_package_never_packs_what_does_not_verify(project, results):
 def test_package_refuses_two_runs_of_one_domain(project, results):
     shutil.copytree(results.path, "outputs/again")
     project.statebench("package", "--allow-unofficial").stderr.fnmatch_lines(["*more than one folder holds*"])
+
+
+def test_package_takes_only_domains_that_were_run_alike(project):
+    agent = "from pytest_statebench import *\nclass Mine(BaseAgent):\n    def act(self, conversation): return 1 / {}"
+    project.write("agents/mine.py", agent.format(0))
+
+    def package(domain="travel", **options):
+        options = {"agent_class": "Mine", "num_runs": 1, "protocol": "offline", "split": "test"} | options
+        project.pytest(domain=domain, tasks=sb.load_domain(domain).task_ids(options["split"])[0], **options)
+        Path("outputs.zip").unlink(missing_ok=True)
+        run = project.statebench("package", "--allow-unofficial")
+        assert Path("outputs.zip").exists() == (run.ret == 0)
+        return run
+
+    package(DOMAIN)
+    assert package().ret == 0
+    other = package(agent_class="noop", agent_model_name="big", num_runs=2, split="train")
+    assert other.ret == 1
+    other.stdout.fnmatch_lines_random(
+        [
+            "nothing was packed: the domains are not one submission*",
+            "  agent: Mine in customer_support, noop in travel",
+            "  declared model: *big* in travel",
+            "  runs: 1 in customer_support, 2 in travel",
+            "  split: test in customer_support, train in travel",
+        ]
+    )
+    project.write("agents/mine.py", agent.format("0.0"))
+    package().stdout.fnmatch_lines(["  agent digest: *"])
+
+
+def test_package_takes_learnings_that_differ_by_domain_but_not_two_tracks(project):
+    def learned(domain, digest):
+        for file in Path("outputs", domain).glob("run1/*"):
+            edit(file, lambda result: result["provenance"]["setup"].update(learnings_digest=digest))
+        project.statebench("metrics", "--domain", domain)
+        return project.statebench("package", "--allow-unofficial")
+
+    for domain in (DOMAIN, "travel"):
+        project.pytest(domain=domain, tasks=sb.load_domain(domain).task_ids()[0], num_runs=1)
+    learned("travel", "1").stdout.fnmatch_lines(["  track: main in customer_support, learning in travel"])
+    assert learned(DOMAIN, "2").ret == 0
+
+
+@pytest.fixture
+def partial(project, tasks):
+    """As STATE-Bench leaves three runs of two of four tasks, one of them a train task, less one episode."""
+    root = in_their_layout(Path("checkout"), tasks[:4])
+    ids = [task.task_id for task in tasks[:4]]
+    write_json(next(root.rglob("train_test.json")), {"splits": {"train": ids[:1], "test": ids[1:]}})
+    folder = play(HOME, tasks[:2], runs=3, data=root, agents={(1, 1): saying("No.")})
+    folder.file(folder.slots()[-1]).unlink()
+    project.statebench("metrics", "--results-dir", HOME, "--split=all", "--ignore-missing-runs")
+    as_theirs(folder)
+    return folder
+
+
+def verify_theirs(project):
+    return project.statebench("verify", HOME, "--data=checkout")
+
+
+def test_state_benchs_partial_run_verifies_with_or_without_its_per_task_files(project, partial):
+    verified = ["*: verified", "*split all*5 episodes*", "  partial*"]
+    verify_theirs(project).stdout.fnmatch_lines(verified)
+    shutil.rmtree(HOME / "per_task_metrics")
+    verify_theirs(project).stdout.fnmatch_lines(verified)
+    Path(HOME, "run3").rename(HOME / "run5")  # It counts the run folders that it finds.
+    verify_theirs(project).stdout.fnmatch_lines(verified)
+
+
+def test_state_bench_counts_a_run_with_no_verdict_as_zero(project, partial):
+    shutil.rmtree(HOME / "per_task_metrics")
+    (HOME / "run4").mkdir()
+    figures = {"pass@1": 0.62, "pass@1_std_dev": 0.41, "pass^4": 0.0}  # Of 0.5, 1, 1 and 0.
+    metrics = {f"task_completion_{name}": value for name, value in figures.items()}
+    metrics |= {"mean_ux_score": 0.0, "mean_cost_usd": 0.0}
+    edit(HOME / "metrics.json", lambda file: file.update(num_runs=4, metrics=metrics))
+    assert verify_theirs(project).ret == 0
+
+
+@pytest.mark.parametrize(
+    ("deleted", "named"),
+    [
+        (["run1/{}.json"], "run1/{}.json: is missing"),
+        (["run1/{}.json", "per_task_metrics/*"], "metrics.json: *pass@1 is 0.83, but should be 1.0"),
+        (["*/{}.json"], "metrics.json: *pass@1 is 0.83, but should be *"),
+    ],
+)
+def test_a_failure_taken_out_of_state_benchs_partial_run_is_caught(project, partial, tasks, deleted, named):
+    for file in [file for pattern in deleted for file in HOME.glob(pattern.format(tasks[1].task_id))]:
+        file.unlink()
+    run = verify_theirs(project)
+    assert run.ret == 1
+    run.stdout.fnmatch_lines([f"{HOME}/{named.format(tasks[1].task_id)}"])
+
+
+def test_a_raised_score_in_state_benchs_partial_run_is_the_one_file_named(project, partial):
+    edit(HOME / "metrics.json", lambda file: file["metrics"].update({"task_completion_pass@1": 0.9}))
+    verify_theirs(project).stdout.fnmatch_lines(["*pass@1 is 0.9, but should be 0.83", "*1 file(s) disagree"])
+
+
+def test_a_number_of_5000_digits_in_a_checkouts_toml_is_refused(project, partial):
+    project.write("checkout/pyproject.toml", "size = " + "9" * 5000)
+    verify_theirs(project).stderr.fnmatch_lines(["ERROR: *pyproject.toml holds a number of more than*"])
 
 
 def test_a_key_that_reached_a_file_stays_out_of_the_archive_and_the_report(project, results):

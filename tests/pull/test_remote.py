@@ -100,7 +100,14 @@ def test_openenvs_own_server(play):
         assert adding("one").startswith("fail: the environment refused the action")
         assert play("openenv", lambda obs: {}, spec)["verdict"] == "fail"
         assert play("openenv", "noop", spec)["verdict"] == "fail"
-        assert adding(-1) == f"void: {server.url.replace('http', 'ws')}/ws answered EXECUTION_ERROR: oops"
+        assert adding(-1) == "fail: the environment refused the action: illegal move"
+        assert adding(10).startswith("fail: the environment refused the action")
+        assert adding(-4).startswith(f"void: {server.url.replace('http', 'ws')}/ws answered EXECUTION_ERROR")
+        for name, meant in (("gaol", "goal"), ("Goal", "goal"), ("sead", "seed")):
+            ignored = adding(1, reset={name: 3})
+            assert ignored.startswith("void")
+            assert ignored.endswith(f"{name!r}, and would play another task; did you mean {meant}?")
+        assert adding(1, reset={"goals": 3, "hint": "up", "seed": 1}).startswith("pass")
         assert adding(-2).startswith("void")
         assert adding(-3, timeout=0.5).endswith("gave no answer in 0.5 s")
         assert "no reference policy" in play("openenv", "reference", spec)["error"]

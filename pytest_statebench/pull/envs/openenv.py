@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -16,6 +17,13 @@ from pytest_statebench.records.transcript import Json
 
 _PAUSE_WHEN_FULL = 0.1
 _CLOSE_TIMEOUT = 2.0
+_UNSERIALIZABLE = "Unable to serialize unknown type"
+# The server passes on an exception's text and nothing else. These say that the environment broke down.
+_BREAKDOWN = re.compile(
+    rf"{_UNSERIALIZABLE}|Connection (refused|reset|error)|Max retries exceeded|connection attempts failed"
+    r"|name resolution|Name or service not known|No space left on device|Error code: (401|429|5\d\d)"
+)
+_NONSENSE = {"pytest-statebench": "is this argument read?"}
 
 
 class OpenEnvSpec(RemoteSpec):
@@ -39,7 +47,12 @@ class _Problem(BaseModel):
     errors: list[Json] = []
 
     def is_about(self, action: Json) -> bool:
-        """The server gives the same code when its environment builds a bad observation."""
+        """Whether this answer to a step refuses the action."""
+        if self.code == "EXECUTION_ERROR":  # `step` raised.
+            return not _BREAKDOWN.search(self.message)
+        if self.code == "SESSION_ERROR":  # A validator raised, and the server could not send its exception.
+            return _UNSERIALIZABLE in self.message
+        # The server gives the same code when its environment builds a bad observation.
         rejected = [error["input"] for error in self.errors if "input" in error]
         return self.code == "VALIDATION_ERROR" and all(_within(action, value) for value in rejected)
 
@@ -71,11 +84,12 @@ class OpenEnv:
         self._spec = self.check_spec(spec)
         self._url = re.sub("^http", "ws", self._spec.url).removesuffix("/ws") + "/ws"
         self.actions, self._total, self._steps = self._spec.actions, 0.0, 0
-        deadline = time.monotonic() + self._spec.timeout
-        # A server allows one session unless told otherwise, so parallel episodes queue for it.
-        while _code(reply := self._open()) == "CAPACITY_REACHED" and time.monotonic() < deadline:
-            time.sleep(_PAUSE_WHEN_FULL)
-        return self._tickets.issue(), self._observed(reply).observation
+        seen = self._observed(self._start(self._spec.reset)).observation
+        if suspects := _lookalikes(self._spec.reset, seen):
+            for name, meant in suspects.items():
+                self._require_read(name, meant, seen)
+            seen = self._observed(self._start(self._spec.reset)).observation
+        return self._tickets.issue(), seen
 
     def step(self, state: object, action: Any) -> Step:
         self._tickets.redeem(state)
@@ -95,7 +109,23 @@ class OpenEnv:
     def close(self) -> None:
         self._session.close()
 
-    def _open(self) -> _Observation | _Problem:
+    def _require_read(self, name: str, meant: str, seen: Json) -> None:
+        """The server drops an argument that `reset` does not take. Nonsense in its place then does no harm."""
+        reply = self._start(self._spec.reset | {name: _NONSENSE})
+        if isinstance(reply, _Observation) and reply.observation.get(meant) == seen.get(meant):
+            raise InfrastructureError(
+                f"{self._url} ignores the reset argument {name!r}, and would play another task; "
+                f"did you mean {meant}?"
+            )
+
+    def _start(self, arguments: Json) -> _Observation | _Problem:
+        deadline = time.monotonic() + self._spec.timeout
+        # A server allows one session unless told otherwise, so parallel episodes queue for it.
+        while _code(reply := self._open(arguments)) == "CAPACITY_REACHED" and time.monotonic() < deadline:
+            time.sleep(_PAUSE_WHEN_FULL)
+        return reply
+
+    def _open(self, arguments: Json) -> _Observation | _Problem:
         from websockets.exceptions import WebSocketException
         from websockets.sync.client import connect
 
@@ -113,7 +143,7 @@ class OpenEnv:
             )
         except (OSError, WebSocketException) as error:
             raise InfrastructureError(f"{self._url} gave no answer: {error}") from None
-        return self._ask(as_json({"type": "reset", "data": self._spec.reset}))
+        return self._ask(as_json({"type": "reset", "data": arguments}))
 
     def _ask(self, message: str) -> _Observation | _Problem:
         from websockets.exceptions import ConnectionClosed
@@ -132,6 +162,21 @@ class OpenEnv:
         if isinstance(reply, _Problem):
             raise InfrastructureError(f"{self._url} answered {reply.code}: {reply.errors or reply.message}")
         return reply
+
+
+def _lookalikes(arguments: Json, seen: Json) -> dict[str, str]:
+    """Arguments that are a slip of the pen away from `seed`, or from a field that shows another value.
+
+    No server says which arguments its `reset` takes, so these names are all there is to go by.
+    """
+    found = {}
+    for name, value in arguments.items():
+        others = [field for field in seen if abs(len(field) - len(name)) <= 1 and seen[field] != value]
+        others += ["seed"] if len(name) <= len("seed") else []  # Not `speed`.
+        meant = get_close_matches(name.lower(), set(others) - set(arguments), 1, 0.75)
+        if meant and name not in (*seen, "seed", "episode_id"):
+            found[name] = meant[0]
+    return found
 
 
 def _code(reply: _Observation | _Problem) -> str | None:

@@ -5,10 +5,18 @@ import time
 
 import uvicorn
 from openenv.core.env_server import Action, Environment, Observation, State, create_app
+from pydantic import field_validator
 
 
 class Add(Action):
     amount: int
+
+    @field_validator("amount")
+    @classmethod
+    def _small(cls, amount):
+        if amount > 9:
+            raise ValueError("at most 9")
+        return amount
 
 
 class Count(Observation):
@@ -17,13 +25,15 @@ class Count(Observation):
 
 
 class Counter(Environment):
-    def reset(self, seed=None, episode_id=None, goal=1, **ignored):
-        self.count, self.goal = 0, goal
+    def reset(self, seed=None, episode_id=None, goal=1, goals=1, hint=None):
+        self.count, self.goal, self.rounds = 0, goal, int(goals)
         return Count(count=0, goal=goal)
 
     def step(self, action, timeout_s=None, **ignored):
         if action.amount == -1:
-            raise RuntimeError("oops")
+            raise ValueError("illegal move")
+        if action.amount == -4:
+            raise ConnectionRefusedError(111, "Connection refused")
         if action.amount == -2:
             return Count(count="many", goal=self.goal)
         if action.amount == -3:

@@ -59,3 +59,21 @@ def test_results_and_learnings_can_still_be_used(project, sample):
         == 0
     )
     assert project.metrics()["learning"]["learnings_digest"] == before["learning"]["learnings_digest"]
+
+
+def test_a_learning_run_is_verified_and_resumed_on_its_learnings(project, sample):
+    shutil.copytree(sample, "outputs")
+    write_data(project.path / "data", test=3)
+    project.write(
+        "data/datasets/train_task_trajectories/customer_support/4-cancel_order.json", TRAIN_TRAJECTORY
+    )
+    before = project.trajectories()
+    assert project.statebench("verify", "outputs/customer_support", "--data=data").ret == 0
+    project.serve(Model())
+    project.pytest(
+        domain="customer_support", data="data", num_runs=1, agent_class="BM25MemoryAgent", resume=True
+    )
+    after = project.trajectories()
+    assert [result["started_at"] for result in after[:2]] == [result["started_at"] for result in before[:2]]
+    assert (before[2]["verdict"], after[2]["verdict"]) == ("void", "pass")
+    assert project.statebench("verify", "outputs/customer_support", "--data=data").ret == 0

@@ -42,7 +42,9 @@ def _secrets() -> list[str]:
     """The longest comes first, as it may contain another."""
     named = os.environ.get("STATE_BENCH_AGENT_API_KEY_VAR", "").strip()
     values = (os.environ[name].strip() for name in os.environ if name == named or _is_secret(name))
-    return sorted({text for text in (*values, *_credentials) if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True)
+    return sorted(
+        {text for text in (*values, *_credentials) if len(text) >= _SHORTEST_SECRET}, key=len, reverse=True
+    )
 
 
 @cache

@@ -15,7 +15,7 @@ from pytest_statebench.clients.lazy import Lazy
 from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.replies import Reply, read_reply
 from pytest_statebench.clients.retry import Dispatcher
-from pytest_statebench.errors import AgentError
+from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -106,7 +106,16 @@ class Channel:
                 # Here, where the time is not charged to the agent.
                 import pytest_statebench.clients.responses  # noqa: F401
             path, wire = _on_the_wire(body, api)
-            return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
+            try:
+                return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
+            except (AgentError, InfrastructureError):
+                raise
+            except Exception as error:
+                if isinstance(error, Failure) and error.sdk_error:
+                    raise error.sdk_error from None
+                # The caller's input was dealt with above, so this is a fault of ours or of a library.
+                said = self.dispatcher.credential.redact(f"{type(error).__name__}: {error}")
+                raise InfrastructureError(f"the built-in client broke down ({said})") from None
 
 
 def _typed(response: Json) -> "Response":

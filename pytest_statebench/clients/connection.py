@@ -5,7 +5,7 @@ import os
 import re
 import ssl
 import sys
-from functools import cache, cached_property
+from functools import cached_property
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 from urllib.request import getproxies, proxy_bypass
@@ -16,10 +16,10 @@ from pydantic_core import PydanticSerializationError, SchemaSerializer, core_sch
 from pytest_statebench.clients import backoff
 from pytest_statebench.clients.credentials import Credential, SignInError
 from pytest_statebench.clients.errors import causes
-from pytest_statebench.clients.failures import Failure, Fault, diagnose
+from pytest_statebench.clients.failures import Failure, Fault, diagnose, error_body
 from pytest_statebench.clients.items import as_sent
 from pytest_statebench.clients.keepalive import HttpReply, KeepAlive, NoConnection
-from pytest_statebench.errors import InfrastructureError
+from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ class Connection:
         self._route = client
 
     def post(self, path: str, body: Json) -> bytes:
-        """One attempt. It raises `Failure`, or the SDK's error if the request itself is at fault."""
+        """One attempt. It raises `Failure` unless the server accepts the request."""
         content, response = _encoded(body), None
         try:
             if not self._route:
@@ -116,22 +116,21 @@ class Connection:
             reply.status, headers=reply.headers, content=bytes(reply.body), request=request
         )
 
-    def _refusal(self, response: httpx2.Response) -> Exception:
-        try:
-            body = response.json()
-        except (ValueError, RecursionError):
-            body = response.text.strip()
-        if failure := diagnose(response.status_code, body, response.headers):
+    def _refusal(self, response: httpx2.Response) -> Failure:
+        body = error_body(response.content)
+        failure = diagnose(response.status_code, body, response.headers)
+        if failure.fault is not Fault.BAD_REQUEST:
             return failure
         from pytest_statebench.clients import sdk
 
         error = body.get("error", body) if isinstance(body, dict) else body
-        has_message = isinstance(error, dict) and "message" in error
-        said = self._credential.redact(str(error["message"] if has_message else error))
-        return sdk.status_error(response, said, error | {"message": said} if has_message else said)
+        fields = error if isinstance(error, dict) else {}
+        said = self._credential.redact(str(fields.get("message", error)))
+        shown = fields | {"message": said} if "message" in fields else said
+        failure.sdk_error = sdk.status_error(response, said, shown)
+        return failure
 
 
-@cache
 def _tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
@@ -143,7 +142,10 @@ def _encoded(body: Json) -> bytes:
     try:
         return _FAST_JSON.to_json(given, by_alias=True, exclude_unset=True, fallback=as_sent)
     except (PydanticSerializationError, TypeError):
-        text = json.dumps(given, ensure_ascii=False, separators=(",", ":"), allow_nan=False, default=as_sent)
+        try:
+            text = json.dumps(given, ensure_ascii=False, allow_nan=False, default=as_sent)
+        except (TypeError, ValueError, RecursionError) as error:
+            raise AgentError(f"the request is not JSON: {error}") from None
         return text.encode(errors="backslashreplace")  # A lone surrogate becomes its JSON escape.
 
 

@@ -1,5 +1,7 @@
 """One model on one server, and what has been learned about it."""
 
+import os
+import re
 import threading
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -8,10 +10,12 @@ from urllib.parse import urlsplit
 from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.credentials import Credential
 from pytest_statebench.clients.failures import Failure
+from pytest_statebench.errors import InfrastructureError
 
 if TYPE_CHECKING:
     from pytest_statebench.clients.connection import Connection
 
+_NETWORK_VARIABLES = r"SSL_CERT_(FILE|DIR)|SSLKEYLOGFILE|(?i:(https?|all|no)_proxy)"
 _opening = threading.Lock()
 
 
@@ -26,10 +30,22 @@ class Server:
     def connect(self) -> "Connection":
         if self._connection is None:
             with _opening:
-                from pytest_statebench.clients.connection import Connection
-
-                self._connection = self._connection or Connection(*self._settings)
+                self._connection = self._connection or self._open()
         return self._connection
+
+    def _open(self) -> "Connection":
+        from pytest_statebench.clients.connection import Connection
+
+        try:
+            return Connection(*self._settings)
+        except InfrastructureError:
+            raise
+        except Exception as error:
+            # Its words are left out, as a proxy's URL may hold a password.
+            message = f"no connection to {self.host} can be set up ({type(error).__name__})"
+            suspects = [name for name in sorted(os.environ) if re.fullmatch(_NETWORK_VARIABLES, name)]
+            fix = f"; check {', '.join(suspects)}" if suspects else ""
+            raise InfrastructureError(message + fix, fatal=True) from None
 
 
 @dataclass(eq=False)

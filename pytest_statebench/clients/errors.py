@@ -1,21 +1,23 @@
 """The clients' errors, and the rule that tells any provider's outage from an agent's bug."""
 
 import errno
+import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from traceback import walk_tb
 
+from pytest_statebench.clients.failures import MODEL_CODES, Fault, diagnose, error_body
 from pytest_statebench.errors import AgentError, InfrastructureError
-
-QUOTA_CODES = frozenset(
-    {"insufficient_quota", "credit_balance_exhausted", "billing_not_active"}
-    | {f"{scope}_spend_limit_exceeded" for scope in ("organization", "project", "api_key")}
-)
-MODEL_CODES = frozenset({"model_not_found", "DeploymentNotFound"})
-FILTER_CODES = frozenset({"content_filter", "content_policy_violation"})
 
 # Classes are matched by name, with their bases, so that no provider's library has to be imported.
 _CONNECTION_ERRORS = {
-    *("ConnectionError", "gaierror", "SSLError", "IncompleteRead"),  # the standard library, and others
+    *(
+        "ConnectionError",
+        "gaierror",
+        "SSLError",
+        "IncompleteRead",
+        "URLError",
+    ),  # the standard library, and others
     *("APIConnectionError", "APITimeoutError"),  # openai, anthropic, litellm
     *("ConnectError", "ConnectTimeout", "ReadTimeout", "RemoteProtocolError", "ProxyError"),  # httpx
     *("ChunkedEncodingError", "NewConnectionError", "ConnectTimeoutError", "ReadTimeoutError"),  # urllib3
@@ -23,12 +25,16 @@ _CONNECTION_ERRORS = {
     *("EndpointConnectionError", "ConnectionClosedError"),  # botocore
     *("ServiceRequestError", "ServiceResponseError"),  # azure-core
 }
-_COMMON_NAMES = {"Timeout", "TimeoutException", "NetworkError", "ProtocolError", "TransportError"}
+_COMMON_NAMES = {
+    *("Timeout", "TimeoutException", "NetworkError", "ProtocolError", "TransportError", "HTTPException"),
+    *("InvalidURL", "TooManyRedirects", "DecodingError", "ContentDecodingError"),
+}
 """These count only in a library that speaks to the network."""
 _NETWORK_LIBRARIES = {
     *("socket", "ssl", "http", "urllib", "urllib3", "requests", "aiohttp", "google"),
     *("httpx", "httpx2", "httpcore", "httpcore2"),
 }
+_SET_UP_WORDS = {"ssl", "tls", "cert", "proxy", "proxies"}
 _NO_ROUTE = (errno.ETIMEDOUT, errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
 
 
@@ -37,7 +43,7 @@ class ContentFilterError(InfrastructureError):
 
 
 class ConnectionFailure(InfrastructureError):
-    """A library other than our client could not get through to its server."""
+    """A library other than our client could not get a request through. Several in a row stop the run."""
 
 
 class UnsupportedReasoningEffortError(InfrastructureError):
@@ -76,22 +82,34 @@ def _outage(error: BaseException) -> InfrastructureError | None:
         return error
     if not isinstance(error, Exception):
         return None
-    name, status = type(error).__name__, _status(error)
-    labels = (_dig(error, "code"), _dig(error, "type"), _dig(error, "response", "Error", "Code"))
-    codes = {label for label in labels if isinstance(label, str)}
-    if status and codes & FILTER_CODES:
-        return ContentFilterError(f"{name}: a content filter blocked the request")
-    if status == 402 or (status and codes & QUOTA_CODES):
-        return InfrastructureError(f"{name}: HTTP {status}; the account's quota is spent", fatal=True)
-    if status and codes & MODEL_CODES:
-        return InfrastructureError(f"{name}: HTTP {status}; check the model's name", fatal=True)
-    if status in (401, 403):
-        return InfrastructureError(f"{name}: HTTP {status}; check the key and its rights", fatal=True)
-    if status in (408, 429) or status >= 500 or "ThrottlingException" in codes:
-        return InfrastructureError(f"{name}: HTTP {status}")
+    name = type(error).__name__
+    if _dig(error, "response", "Error", "Code") == "ThrottlingException":  # botocore
+        return InfrastructureError(f"{name}: over the rate limit")
+    if status := _status(error):
+        return _refusal(name, status, error)
+    if name == "OpenAIError" and "api_key" in str(error):
+        return InfrastructureError(f"{name}: the client has no key", fatal=True)
     if _is_connection_error(error):
         return ConnectionFailure(f"{name}: the connection failed or timed out")
+    if any(_handles_transport(module, function) for module, function in _frames(error)):
+        return ConnectionFailure(f"{name}: bad TLS or proxy settings, or a reply that is not JSON")
     return None
+
+
+def _refusal(name: str, status: int, error: Exception) -> InfrastructureError | None:
+    """Another client's error reply, read as the built-in client reads its own."""
+    fault, said = diagnose(status, _body(error), {}).fault, f"{name}: HTTP {status}"
+    if fault in (Fault.BAD_REQUEST, Fault.OVERFLOW):
+        return None
+    if fault is Fault.FILTERED:
+        return ContentFilterError(f"{name}: a content filter blocked the request")
+    if fault in (Fault.THROTTLED, Fault.FAILING):
+        return InfrastructureError(said)
+    if fault in (Fault.QUOTA, Fault.KEY, Fault.PROXY) or str(_dig(error, "code")) in MODEL_CODES:
+        return InfrastructureError(f"{said}; the model {fault.value}", fatal=True)
+    # An agent's own exception may carry a number such as 404 with no server behind it.
+    from_server = any(_dig(error, part) is not None for part in ("response", "headers", "body"))
+    return ConnectionFailure(f"{said}; the model {fault.value}") if from_server or status >= 500 else None
 
 
 def _status(error: Exception) -> int:
@@ -102,7 +120,20 @@ def _status(error: Exception) -> int:
         ["response", "ResponseMetadata", "HTTPStatusCode"],
     )
     found = (_dig(error, *place) for place in places)
-    return next((int(status) for status in found if isinstance(status, int) and 400 <= status < 600), 0)
+    return next((int(status) for status in found if isinstance(status, int) and 300 <= status < 600), 0)
+
+
+def _body(error: Exception) -> object:
+    """What the server said, wherever the library keeps it."""
+    body = _dig(error, "body") or _dig(error, "response", "text")
+    if _dig(error, "fp", "length") != 0 and callable(peek := _dig(error, "fp", "peek")):
+        with suppress(Exception):
+            body = peek()  # urllib leaves the reply unread, and the next look must find it so too.
+    if isinstance(body, str | bytes):
+        return error_body(body)
+    if isinstance(body, dict | list):
+        return body
+    return {part: _dig(error, part) for part in ("code", "type")} | {"message": _dig(error, "args")}
 
 
 def _dig(value: object, *names: str) -> object:
@@ -117,16 +148,28 @@ def _dig(value: object, *names: str) -> object:
 def _is_connection_error(error: Exception) -> bool:
     if isinstance(error, OSError) and error.errno in _NO_ROUTE:
         return True
-    if isinstance(error, TimeoutError):
-        # Sockets raise the same class as an agent's own deadline does; only the place differs.
-        modules = [frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__)]
-        if modules and _is_network_library(modules[-1]):
-            return True
+    # Sockets raise the same class as an agent's own deadline does; only the place differs.
+    if isinstance(error, TimeoutError) and any(
+        _is_network_library(module) for module, _ in _frames(error)[-1:]
+    ):
+        return True
     return any(
         kind.__name__ in _CONNECTION_ERRORS
         or (kind.__name__ in _COMMON_NAMES and _is_network_library(kind.__module__))
         for kind in type(error).__mro__
     )
+
+
+def _frames(error: Exception) -> list[tuple[str, str]]:
+    """The module and the function of each frame that `error` has left, outermost first."""
+    frames = (frame for frame, _ in walk_tb(error.__traceback__))
+    return [(frame.f_globals.get("__name__", ""), frame.f_code.co_name) for frame in frames]
+
+
+def _handles_transport(module: str, function: str) -> bool:
+    """Whether it loads certificates, sets up a proxy or parses a reply. Those raise built-in classes."""
+    words = re.split(r"[._]", f"{module}.{function}")
+    return _is_network_library(module) and (function == "json" or not _SET_UP_WORDS.isdisjoint(words))
 
 
 def _is_network_library(module: str) -> bool:

@@ -1,5 +1,6 @@
 """What can go wrong with one attempt, and how servers say so."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -9,7 +10,13 @@ from typing import Any
 
 from pytest_statebench.clients import backoff
 from pytest_statebench.clients.config import ClientConfig
-from pytest_statebench.clients.errors import FILTER_CODES, MODEL_CODES, QUOTA_CODES
+
+QUOTA_CODES = frozenset(
+    {"insufficient_quota", "credit_balance_exhausted", "billing_not_active"}
+    | {f"{scope}_spend_limit_exceeded" for scope in ("organization", "project", "api_key")}
+)
+MODEL_CODES = frozenset({"model_not_found", "DeploymentNotFound"})
+FILTER_CODES = frozenset({"content_filter", "content_policy_violation"})
 
 
 class Fault(Enum):
@@ -23,6 +30,7 @@ class Fault(Enum):
     QUOTA = "has no quota left"
     SIGN_IN = "needs an Azure token, and none was given"
     KEY = "refused the key"
+    PROXY = "is behind a proxy that wants a password"
     NOT_FOUND = "was not found"
     TEMPERATURE = "does not take the temperature"
     EFFORT = "does not take the reasoning effort"
@@ -31,6 +39,8 @@ class Fault(Enum):
     OVERFLOW = "cannot fit the conversation in its context window"
     FILTERED = "was blocked by a content filter"
     UNUSABLE = "gave no usable reply"
+    BAD_REQUEST = "found fault with the request"
+    REFUSED = "refused the request"
 
 
 class Failure(Exception):
@@ -39,33 +49,51 @@ class Failure(Exception):
     def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
         super().__init__(fault)
         self.fault, self.detail, self.retry_after = fault, detail, retry_after
+        self.sdk_error: Exception | None = None
+        """What the caller gets for a bad request."""
 
 
 _OVERFLOW = re.compile(
     r"context_length_exceeded|exceed_context_size|maximum context length|prompt is too long|input is too long"
     r"|exceed\w* (the )?(\w+ )?context (window|size|length|limit)|context (window|size|length) .{,20}exceeded"
-    r"|input token count .*exceeds|longer than the maximum model length"
+    r"|input token count .*exceeds|longer than the maximum model length|context the overflows|n_keep.*>= n_ctx"
 )
 _UNSUPPORTED = re.compile(r"unsupported|not support|unrecognized|unknown param|not permitted|not allowed")
 _NO_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model \S+ (does not exist|not found)")
+_NO_QUOTA = re.compile(r"credit balance is too low|reached your specified api usage limits")
+_BAD_KEY = re.compile(r"invalid_api_key|api key (not valid|expired)|incorrect api key")
+_CALLERS_PARAM = re.compile(r"(input|messages|tools|instructions|previous_response_id)\b")
+_CALLERS_MISTAKE = re.compile(
+    r"\b(input|messages|tools|contents|function_declarations)(\.?\[\d|\.\d|', \d)"  # a path into the request
+    r"|no tool output found|tool_call_id|invalid schema for function|roles must alternate|type of 'item'"
+)
+_MAYBE_NOT_THE_CALLERS = re.compile(r"not support|unsupported param|item with id|no tool call found|empty")
+"""A server that lacks a feature or has lost what it stored, or a model's empty turn that was sent back."""
 
 
-def diagnose(status: int, error: object, headers: Mapping[str, str]) -> Failure | None:
-    """The failure that an error stands for, or None if the request itself is at fault."""
+def error_body(text: str | bytes) -> object:
+    """An error reply's JSON, or its text if it is not JSON."""
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return (text if isinstance(text, str) else text.decode(errors="replace")).strip()
+
+
+def diagnose(status: int, error: object, headers: Mapping[str, str]) -> Failure:
+    """Read an error reply. The caller is blamed only if the reply points at the input or the tools."""
     fields = _fields(error)
     message = str(fields.get("message") or fields.get("detail") or "")
     codes = {str(fields.get("code")), str(fields.get("type"))}
     text = " ".join([message[:2000], *codes]).lower()
     wait = retry_after(headers)
-    if status == 402 or codes & QUOTA_CODES or "credit balance is too low" in text:
-        fault: Fault | None = Fault.QUOTA
+    param = str(fields.get("param") or "")
+    if status == 402 or codes & QUOTA_CODES or _NO_QUOTA.search(text):
+        fault = Fault.QUOTA
     elif status == 429 or "rate_limit_exceeded" in codes:
         fault = Fault.QUOTA if wait and wait > backoff.MAX_RETRY_AFTER else Fault.THROTTLED
     else:
-        fault = _about_request(codes, text) or _about_setting(status, str(fields.get("param") or ""), text)
-        fault = fault or _about_server(status, codes, text)
-    if fault is None:
-        return None
+        known = _about_request(codes, text) or _about_setting(status, param, text)
+        fault = known or _about_server(status, codes, text) or _other_refusal(status, param, text)
     # Servers quote a part of the key that they refuse, and no redaction would recognise it.
     quoted = "" if fault is Fault.KEY and status != 403 else message
     return Failure(fault, f"HTTP {status}: {quoted}" if quoted else f"HTTP {status}", wait)
@@ -80,7 +108,8 @@ def _fields(error: object) -> Mapping[str, Any]:
 
 
 def _about_request(codes: set[str], text: str) -> Fault | None:
-    if _OVERFLOW.search(text):
+    # llama.cpp says the latter when other requests have filled the cache that its slots share.
+    if _OVERFLOW.search(text) and "context size has been exceeded" not in text:
         return Fault.OVERFLOW
     return Fault.FILTERED if codes & FILTER_CODES or "was flagged" in text else None
 
@@ -105,13 +134,22 @@ def _about_setting(status: int, param: str, text: str) -> Fault | None:
 def _about_server(status: int, codes: set[str], text: str) -> Fault | None:
     if codes & MODEL_CODES:
         return Fault.NOT_FOUND
-    if status in (401, 403) or re.search(r"invalid_api_key|api key not valid|incorrect api key", text):
+    if status in (401, 403) or _BAD_KEY.search(text):
         return Fault.KEY
+    if status == 407:
+        return Fault.PROXY
     if status == 404 and "item with id" in text:
         return None
     if status in (404, 405, 501) or 300 <= status < 400 or _NO_MODEL.search(text):
         return Fault.NOT_FOUND
     return Fault.FAILING if status in (200, 408, 409) or status >= 500 else None
+
+
+def _other_refusal(status: int, param: str, text: str) -> Fault:
+    shown = _CALLERS_PARAM.match(param) or _CALLERS_MISTAKE.search(text)
+    if status in (400, 413, 422) and shown and not _MAYBE_NOT_THE_CALLERS.search(text):
+        return Fault.BAD_REQUEST
+    return Fault.REFUSED
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -143,6 +181,9 @@ def remedy(fault: Fault, config: ClientConfig) -> str:
         Fault.QUOTA: "check the account's billing and limits",
         Fault.SIGN_IN: f"run `az login`, or set {config.key_variable}",
         Fault.KEY: f"check {config.key_variable}" if config.key else f"set {config.key_variable}",
+        Fault.PROXY: "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY",
+        Fault.REFUSED: f"check {url}, {model} and any gateway on the way",
+        Fault.BAD_REQUEST: f"it has answered none, so check {model} and {api} as well as the request",
         Fault.NOT_FOUND: f"check {model} and {url}, or set {api}=chat if the server has no Responses API",
         Fault.TEMPERATURE: f"set {level}, which is sent in its place",
         Fault.EFFORT: f"change {effort}, or choose another model in {model}{other_api}",

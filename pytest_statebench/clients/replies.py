@@ -143,7 +143,9 @@ def _reported(error: object) -> Failure:
     """An error inside a 200. Gateways put the status that they were given in its code."""
     code = error.get("code") if isinstance(error, dict) else None
     status = code if isinstance(code, int) else 200
-    return diagnose(status, error, {}) or Failure(Fault.UNUSABLE, f"an error with code {status}")
+    failure = diagnose(status, error, {})
+    unexplained = failure.fault in (Fault.BAD_REQUEST, Fault.REFUSED)
+    return Failure(Fault.UNUSABLE, f"an error with code {status}") if unexplained else failure
 
 
 def _checked(response: _Response, body: Json) -> Reply:

@@ -25,7 +25,8 @@ T = TypeVar("T")
 
 _OF_THE_REQUEST = (Fault.OVERFLOW, Fault.FILTERED, Fault.UNUSABLE)
 _OF_A_SETTING = (Fault.TEMPERATURE, Fault.EFFORT, Fault.STATELESS)
-_OF_ACCESS = (Fault.SIGN_IN, Fault.KEY, Fault.NOT_FOUND)
+_OF_ACCESS = (Fault.SIGN_IN, Fault.KEY, Fault.PROXY, Fault.NOT_FOUND)
+_NOT_RETRIED = (*_OF_A_SETTING, Fault.QUOTA, Fault.BAD_REQUEST, Fault.REFUSED)
 
 
 @dataclass
@@ -72,7 +73,10 @@ class Dispatcher:
         settings: dict[Fault, str],
         meter: Meter,
     ) -> T:
-        """Call `attempt` until it succeeds. `settings` names those of the request that a model may refuse."""
+        """Call `attempt` until it succeeds. `settings` names those of the request that a model may refuse.
+
+        The only `Failure` that gets out is that of a bad request.
+        """
         trials: dict[Deployment, _Trial] = {}
         lost: dict[Deployment, Failure] = {}
         wasted = 0
@@ -95,6 +99,9 @@ class Dispatcher:
             if not isinstance(outcome, Failure):
                 meter.notes.update(f"left out of the pool: {self._say(*pair)}" for pair in self._dead())
                 return outcome
+            # Until a deployment has answered something, its refusals may be of every request.
+            if outcome.sdk_error and deployment.alive:
+                raise outcome
             if outcome.fault in _OF_THE_REQUEST:
                 wasted += 1
                 if outcome.fault is Fault.OVERFLOW or wasted >= backoff.FEW_TRIES:
@@ -159,12 +166,13 @@ def _outcome(attempt: Callable[[Deployment], T], deployment: Deployment) -> T | 
     try:
         return attempt(deployment)
     except Failure as failure:
-        return Failure(failure.fault, failure.detail, failure.retry_after)  # No traceback, so no transcript.
+        failure.__context__ = None
+        return failure.with_traceback(None)  # It may be kept, and its frames hold a transcript.
 
 
 def _has_tries_left(deployment: Deployment, trial: _Trial, fault: Fault) -> bool:
     tries, elapsed = trial.faults.total(), time.monotonic() + trial.wait - trial.began
-    if fault in (*_OF_A_SETTING, Fault.QUOTA):
+    if fault in _NOT_RETRIED:
         return False
     if not deployment.alive:
         in_time = elapsed < backoff.PROBATION_SECONDS

@@ -11,7 +11,6 @@ from pytest_statebench.clients.credentials import Credential
 
 _STATUS_ERRORS = {
     400: openai.BadRequestError,
-    404: openai.NotFoundError,
     422: openai.UnprocessableEntityError,
 }
 

@@ -8,11 +8,9 @@ import ssl
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import openai
 import pytest
 import trustme
 
-from pytest_statebench.clients import connection
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import read_config
 from pytest_statebench.errors import InfrastructureError
@@ -66,7 +64,7 @@ def test_a_broken_reply_is_an_outage_and_is_tried_again(model, meter, damage):
 def test_a_compressed_error_is_read(model):
     refusal = gzip.compress(b'{"error": {"message": "No such field."}}')
     client, _ = model(raw(refusal, 400, {"Content-Encoding": "gzip"}))
-    with pytest.raises(openai.BadRequestError, match="No such field"):
+    with pytest.raises(InfrastructureError, match="No such field"):
         client.complete_chat("Hello")
 
 
@@ -102,7 +100,7 @@ def test_a_refusal_is_heard_though_the_request_was_not_read_to_its_end(model):
         client, _ = model(
             say("unused"), base_url=f"http://127.0.0.1:{listener.getsockname()[1]}", timeout="2"
         )
-        with pytest.raises(openai.APIStatusError, match="413 - Trim it"):
+        with pytest.raises(InfrastructureError, match="413: Trim it"):
             client.complete_chat("x" * 20_000_000)
 
 
@@ -136,15 +134,13 @@ def secure(tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(tmp_path / "ca.pem")
     os.environ["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
-    connection._tls.cache_clear()
 
     def server(name="127.0.0.1", trusted=True):
         context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         (authority if trusted else trustme.CA()).issue_cert(name).configure_cert(context)
         return ModelServer(lambda request: say("ok"), tls=context)
 
-    yield server
-    connection._tls.cache_clear()
+    return server
 
 
 def test_https_keeps_its_connection(secure):

@@ -92,6 +92,11 @@ def test_an_episode_that_is_over_sends_no_more(model):
         (error(404, code="model_not_found"), 1, "STATE_BENCH_AGENT_MODEL"),
         (error(400, "x is not a valid model ID"), 1, "STATE_BENCH_AGENT_MODEL"),
         (raw(b"404 page not found", 404), 1, "STATE_BENCH_AGENT_API=chat"),
+        (error(400, "API key expired. Please renew the API key."), 1, "AGENT_API_KEY"),
+        (error(400, "You have reached your specified API usage limits."), 1, "billing"),
+        (error(400, "User location is not supported."), 1, "STATE_BENCH_AGENT_BASE_URL"),
+        (error(400, param="input"), 1, "it has answered none"),
+        (raw(b"", 407), 1, "HTTPS_PROXY"),
         (error(402), 1, "billing"),
         (error(429, type="insufficient_quota"), 1, "billing"),
         (error(429, code="project_spend_limit_exceeded"), 1, "billing"),
@@ -198,6 +203,7 @@ def test_one_lost_response_is_void_and_an_invented_one_is_the_agents_fault(model
         error(400, code="context_length_exceeded"),
         error(400, "request (12010 tokens) exceeds the available context size (8192 tokens)"),
         error(400, "This model's maximum context length is 4096 tokens."),
+        error(400, "Cannot truncate prompt with n_keep (5000) >= n_ctx (4096)"),
         raw(b'{"status": "failed", "error": {"code": "context_length_exceeded"}}'),
     ],
 )
@@ -207,13 +213,53 @@ def test_an_overflow_is_no_outage_even_after_one(model, meter, reply):
     assert (len(server.requests), meter.outage) == (2, None)
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        error(400, "The model has crashed without additional information."),
+        error(400, "tiny does not support tools", param="tools"),
+        error(400, '"auto" tool choice requires --enable-auto-tool-choice'),
+        error(400, "messages.1: all messages must have non-empty content"),
+        error(404, "Item with id 'rs_1' not found.", param="input"),
+        raw(b'{"detail": [{"loc": ["body", "max_completion_tokens"], "input": 4096}]}', 422),
+        raw(b"<html>Request Entity Too Large</html>", 413),
+    ],
+)
+def test_an_unexplained_refusal_is_void_and_fatal_the_third_time_in_a_row(model, reply):
+    client, server = model(OK, reply)
+    step(client)
+    assert [failure(step, client).fatal for _ in range(3)] == [False, False, True]
+    assert len(server.requests) == 4
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        error(400, "Invalid schema for function 'get_order'.", param="tools[0].parameters"),
+        error(400, "messages.1: `tool_use` ids were found without `tool_result` blocks"),
+        error(400, "* GenerateContentRequest.tools[0].function_declarations[0].name: Invalid name"),
+        raw(b'{"detail": [{"loc": ["body", "messages", 0, "role"], "msg": "Field required"}]}', 422),
+    ],
+)
+def test_a_refusal_that_points_at_the_input_or_tools_is_the_callers(model, meter, reply):
+    client, _ = model(OK, reply)
+    step(client)
+    assert (as_outage(failure(step, client, kind=openai.APIStatusError)), meter.outage) == (None, None)
+
+
+def test_a_cache_that_other_requests_have_filled_is_no_overflow(model):
+    client, _ = model(error(500, "Context size has been exceeded."), OK)
+    assert step(client).output_text == "ok"
+
+
 @pytest.mark.parametrize("status", [400, 413, 422])
-def test_any_other_refusal_is_the_sdks_error(model, status):
-    client, server = model(error(status, "Bad item.", param="input", code="invalid_value"))
+def test_a_bad_request_is_the_sdks_error(model, status):
+    client, server = model(OK, error(status, "Bad item.", param="input", code="invalid_value"))
+    step(client)
     ours = failure(step, client, kind=openai.APIStatusError)
     theirs = failure(client._client.responses.create, model="m", input="", kind=openai.APIStatusError)
     assert (type(ours), str(ours), ours.body, ours.param) == (type(theirs), str(theirs), theirs.body, "input")
-    assert (as_outage(ours), len(server.requests)) == (None, 2)
+    assert (as_outage(ours), len(server.requests)) == (None, 3)
 
 
 @pytest.mark.parametrize("api", ["responses", "chat"])
@@ -260,7 +306,8 @@ def test_a_judge_must_send_an_object(model):
 
 @pytest.mark.parametrize("status", [200, 400, 401, 403, 404, 500])
 def test_an_echoed_key_is_not_repeated(model, status):
-    client, _ = model(error(status, f"Bad\n\x1b[2J {'x' * 180} {KEY}"))
+    client, _ = model(OK, error(status, f"Bad\n\x1b[2J {'x' * 180} {KEY}", param="input"))
+    step(client)
     raised = failure(step, client, kind=Exception)
     shown = "".join(traceback.format_exception(raised)) + repr(raised) + str(getattr(raised, "body", ""))
     assert KEY[:7] not in shown

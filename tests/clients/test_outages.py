@@ -1,9 +1,11 @@
 """`as_outage` on the exceptions of clients that are not ours."""
 
 import asyncio
+import os
 import socket
 import urllib.error
 import urllib.request
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import httpx2
@@ -13,7 +15,7 @@ import pytest
 from pytest_statebench.clients.errors import ContentFilterError, as_outage
 from pytest_statebench.errors import InfrastructureError
 
-from support.server import DROP, KEY, error
+from support.server import DROP, KEY, error, raw, say
 
 
 def with_openai(url, timeout):
@@ -31,11 +33,7 @@ def with_requests(url, timeout):
 
 
 def with_urllib(url, timeout):
-    try:
-        urllib.request.urlopen(url, b"{}", timeout)
-    except urllib.error.HTTPError as refusal:
-        refusal.close()
-        raise
+    urllib.request.build_opener().open(url, b"{}", timeout)
 
 
 def http(timeout):
@@ -45,7 +43,10 @@ def http(timeout):
 def outage_of(action, *args):
     with pytest.raises(Exception) as caught:  # noqa: PT011
         action(*args)
-    return as_outage(caught.value)
+    with caught.value if isinstance(caught.value, urllib.error.HTTPError) else nullcontext():
+        outage = as_outage(caught.value)
+        assert str(as_outage(caught.value)) == str(outage)
+    return outage
 
 
 def shaped(name, module="vendor", **attributes):
@@ -54,7 +55,7 @@ def shaped(name, module="vendor", **attributes):
 
 @pytest.mark.parametrize("post", [with_openai, with_httpx, with_requests, with_urllib])
 def test_real_libraries(serve, post):
-    statuses = {401: True, 403: True, 408: False, 429: False, 503: False, 400: None, 404: None}
+    statuses = {401: True, 403: True, 408: False, 429: False, 503: False, 400: False, 404: False, 407: True}
     server = serve(*(error(status, KEY) for status in statuses), DROP)
     outages = {status: outage_of(post, server.url, 30) for status in statuses}
     assert {status: outage and outage.fatal for status, outage in outages.items()} == statuses
@@ -66,6 +67,36 @@ def test_real_libraries(serve, post):
         assert outage_of(post, url, 0.02).fatal is False
         silent.listen()
         assert outage_of(post, url, 0.02).fatal is False
+
+
+@pytest.mark.parametrize("post", [with_openai, with_httpx, with_requests, with_urllib])
+def test_only_a_refusal_that_points_at_the_request_is_no_outage(serve, post):
+    theirs = [raw(b"<html>Sorry</html>", status) for status in (400, 413, 421, 431)]
+    theirs += [error(400, "The model has crashed."), raw(b"", 400), raw(b"", 307, {"Location": "/"})]
+    for reply in theirs:
+        assert outage_of(post, serve(reply).url, 30).fatal is False
+    for reply in (error(400, param="input[0].role"), error(400, code="context_length_exceeded")):
+        assert outage_of(post, serve(reply).url, 30) is None
+
+
+@pytest.mark.parametrize("post", [with_openai, with_httpx, with_requests, with_urllib])
+@pytest.mark.parametrize("proxy", ["nonsense://{}", "http://{}port"])
+def test_a_bad_proxy_variable(serve, post, proxy):
+    server = serve(say("ok"))
+    os.environ.update(http_proxy=proxy.format(server.url.removeprefix("http://")), no_proxy="")
+    assert outage_of(post, server.url, 30).fatal is False
+
+
+def test_missing_certificates_a_missing_key_and_a_page_for_a_reply(serve, tmp_path):
+    requests = pytest.importorskip("requests")
+    url = serve(raw(b"<html>Sign in</html>")).url
+    for post in (httpx2.post, requests.post):
+        assert outage_of(lambda post: post(url, json={}).json(), post)
+        assert outage_of(lambda post: post(url, json={"set": {1}}), post) is None
+    assert outage_of(lambda: openai.OpenAI(base_url=url)).fatal
+    os.environ.update(dict.fromkeys(["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"], str(tmp_path / "none.pem")))
+    for post in (httpx2.post, requests.post):
+        assert outage_of(post, url.replace("http", "https"))
 
 
 @pytest.mark.parametrize(
@@ -101,6 +132,7 @@ def test_a_content_filter():
         FileNotFoundError(2, "No such file"),
         TimeoutError("my planner took too long"),
         SystemExit(500),
+        shaped("NoSuchOrder", code=404),
         shaped("Timeout", "filelock._error"),
         shaped("Odd", status="500", code=["x"], response=property(lambda self: 1 / 0)),
     ],

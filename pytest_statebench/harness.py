@@ -90,9 +90,9 @@ class Harness:
         return self.protocol.domain
 
     def validate(self, task_ids: list[str]) -> None:
-        for task in map(self.domain.task, task_ids):
-            self.protocol.validate(task)
-            if "statebench_agent" not in self.provenance.setup.overridden_fixtures:
+        self.protocol.validate(task_ids)
+        if "statebench_agent" not in self.provenance.setup.overridden_fixtures:
+            for task in map(self.domain.task, task_ids):
                 self.agents.validate(task)
 
     def recorder(self, task: Task, run: int) -> Recorder:

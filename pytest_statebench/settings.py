@@ -15,6 +15,7 @@ from pydantic import (
 )
 
 from pytest_statebench.errors import BenchError
+from pytest_statebench.redaction import keep_variable_secret
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_RUNS = 1000
@@ -74,6 +75,7 @@ class Settings(BaseModel):
     def parse(cls, values: Mapping[str, object], prefix: str = "--") -> Self:
         """From option values, of which None means not given. `prefix` is how the user spells an option."""
         given = {name: v.strip() if isinstance(v, str) else v for name, v in values.items() if v is not None}
+        keep_variable_secret(str(given.get("agent_api_key_var", "")))
         try:
             # `--statebench-baseline=$UNSET` must not quietly drop a gate, nor mean the current folder.
             if blank := [name for name, value in given.items() if value == ""]:

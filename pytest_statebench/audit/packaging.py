@@ -18,6 +18,7 @@ _SHARED_SETUP = {
     "protocol",
     "agent",
     "agent_digest",
+    "sources",
     "agent_client",
     "agent_model",
     "agent_reasoning_level",

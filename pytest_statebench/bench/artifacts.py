@@ -113,8 +113,7 @@ def artifact_lane(domain: str, submission: object, settings: Settings) -> Lane:
         runs = sorted({slot.run for slot in saved})
         task_ids = dict.fromkeys(slot.task_id for slot in planned(split_ids, settings))
         slots = [Slot(task_id, run) for run in runs for task_id in task_ids]
-    for task_id in dict.fromkeys(slot.task_id for slot in slots):
-        protocol.validate(protocol.domain.task(task_id))
+    protocol.validate(dict.fromkeys(slot.task_id for slot in slots))
     artifacts = Artifacts(protocol, saved, settings.model_copy(update={"data": data, "split": split}))
     defaulted = protocol.name == "offline" and not name
     return Lane(domain, artifacts.provenance, split_ids, slots, artifacts.blank, artifacts.run, defaulted)

@@ -78,7 +78,7 @@ class Bench:
             "per_task": [entry for entry, _ in episodes],
             "aggregate": aggregate(rows).model_dump(),
         }
-        return Outcome(redact(document), rows)
+        return Outcome(document, rows)
 
     def _episode(self, slot: Slot) -> tuple[Json, Row]:
         result = self._play(slot)
@@ -123,6 +123,7 @@ def _lane(suite: SuiteSource, agent: object, mode: str, submission: object, sett
 
 def _entry(result: Result) -> Json:
     reward = result.reward or _as_reward(result)
+    reward = reward.model_copy(update={"explanation": redact(reward.explanation)})
     entry = {"task_id": result.task_id, "run": result.run, "verdict": result.verdict}
     error = {"error": reward.explanation} if result.verdict == "void" else {}
     return entry | result.evidence.model_dump() | {"result": reward.model_dump()} | error

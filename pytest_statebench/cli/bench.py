@@ -11,11 +11,11 @@ from pytest_statebench.agents.factory import CONTROLS
 from pytest_statebench.bench import OPTION_NAMES, bench_settings
 from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, Bench
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import write_json
+from pytest_statebench.files import parse_json, write_json
 from pytest_statebench.options import OPTIONS
 from pytest_statebench.protocols import fell_to_offline
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.redaction import printable
+from pytest_statebench.redaction import filtered, printable
 from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.comparison import check_comparable
 from pytest_statebench.results.gates import exit_status, run_checks
@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     settings = bench_settings({option.field: getattr(args, option.field) for option in _OPTIONS}, "--")
     # Standard output is for the JSON alone, whatever a policy prints.
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr), filtered(sys.stderr):
         bench = Bench(
             args.suite, _agent(args.agent), args.mode, args.submission, args.evidence_class, settings
         )
@@ -81,9 +81,9 @@ def _agent(text: str | None) -> object:
     if text is None or not text.lstrip().startswith("{"):
         return text and text.strip()
     try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise BenchError(f"--agent is not valid JSON: {error}; write reference, or quote the JSON") from None
+        return parse_json(text, "--agent")
+    except BenchError as error:
+        raise BenchError(f"{error}; write reference, or quote the JSON") from None
 
 
 def _check_writable(path: Path | None) -> None:

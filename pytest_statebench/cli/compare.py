@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from pytest_statebench.cli.common import add_source_options, say, source_of
+from pytest_statebench.cli.common import add_source_options, say, source_of, warn_about
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.reports.contrast import Contrast
 from pytest_statebench.reports.terminal import describe_contrast
@@ -18,6 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     source = source_of(args)
+    warn_about(args.a, args.b)
     baselines = metrics_at(args.a, source)
     contrasts = [Contrast.of(counterpart(b, baselines, args.a), b) for b in metrics_at(args.b, source)]
     for position, contrast in enumerate(contrasts):

@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
         other = read_selection([ResultsFolder(args.compare)], args)
         baseline = compute_metrics(other.rows, other.plan)
         check_alike(baseline, metrics)
-        say([f"against {args.compare}, {compare(baseline, metrics).sentence}"])
+        say(f"against {args.compare}, {answer}" for answer in compare(baseline, metrics).answers)
     if (unscored := [row.slot for row in saved.rows if not row.scored]) and not args.ignore_missing_runs:
         say([f"inconclusive: {len(unscored)} episodes are void or unscored: {some(unscored)}"])
         return ExitStatus.INCONCLUSIVE

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_statebench.audit.archives import unpacked
 from pytest_statebench.audit.verification import Verification, verify
-from pytest_statebench.cli.common import add_source_options, say, source_of
+from pytest_statebench.cli.common import add_source_options, say, source_of, warn_about
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.reports.terminal import describe_verification
 from pytest_statebench.results.sources import Source, find_folders
@@ -29,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
 def verify_all(root: Path, source: Source, shown_as: Path) -> list[Verification]:
     """Verify each domain under `root`, and print what was found."""
     runs = []
+    warn_about(root)
     for folder in find_folders(root):
         runs.append(verify(folder, source))
         say(describe_verification(runs[-1], shown_as / folder.path.relative_to(root)))

@@ -27,7 +27,7 @@ def activate(config: pytest.Config) -> None:
     config.add_cleanup(partial(gc.set_threshold, *gc.get_threshold()))
     gc.set_threshold(_GC_THRESHOLD)
 
-    from pytest_statebench.plugin import collection, fixtures
+    from pytest_statebench.plugin import collection, fixtures, secrets
     from pytest_statebench.plugin.controller import Controller
     from pytest_statebench.plugin.distribution import Distribution, join_controller
     from pytest_statebench.plugin.reporting import Reporting
@@ -41,6 +41,7 @@ def activate(config: pytest.Config) -> None:
 
     config.add_cleanup(forget_checkout)
     collection.take_over_arguments(config)
+    register(secrets, "secrets")
     register(collection, "collection")
     register(Reporting(), "reporting")
     if hasattr(config, "workerinput"):

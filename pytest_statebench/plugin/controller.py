@@ -16,7 +16,7 @@ from pytest_statebench.plugin.job import ABORT_SECONDS, Claim
 from pytest_statebench.plugin.reporting import VERDICT
 from pytest_statebench.plugin.run import Part, Run
 from pytest_statebench.records.result import Result
-from pytest_statebench.redaction import printable, redact
+from pytest_statebench.redaction import printable
 from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.budget import check_priced, overspent
 from pytest_statebench.results.comparison import check_comparable
@@ -165,8 +165,6 @@ class Controller:
             if row := self.ledgers[name].rows.get(slot):
                 test.setdefault("metadata", {})["statebench"] = row.model_dump(exclude={"provenance"})
         json_report["statebench"] = {name: metrics.model_dump() for name, metrics in self.metrics.items()}
-        # json-report keeps its own copy of what an agent printed or logged.
-        json_report.update(redact(json_report))
 
     def _open(self, part: Part, slots: list[Slot], domains: int) -> Ledger:
         assert part.harness
@@ -181,7 +179,7 @@ class Controller:
                 settings.baseline, part.name, folder.path, several=several, joins=settings.joins
             )
             task_ids = {slot.task_id for slot in (*slots, *ledger.rows)}
-            check_comparable(baseline.metrics, ledger.provenance, task_ids)
+            check_comparable(baseline.metrics, ledger.provenance, task_ids, domains=domains)
             self.baselines[part.name] = baseline
         return ledger
 
@@ -198,7 +196,10 @@ class Controller:
             try:
                 metrics = self.metrics[name] = ledger.finish()
                 self.checks[name] = run_checks(
-                    metrics, self.run.settings, baseline.metrics if baseline else None
+                    metrics,
+                    self.run.settings,
+                    baseline.metrics if baseline else None,
+                    domains=len(self.ledgers),
                 )
             except (BenchError, OSError) as error:
                 self.checks[name] = [Check(ExitStatus.INCONCLUSIVE, f"inconclusive: {error}")]

@@ -18,7 +18,7 @@ from pytest_statebench.plugin.run import RUN, Run
 from pytest_statebench.records.provenance import Setup
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.redaction import printable
+from pytest_statebench.redaction import printable, redact_document
 from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.summary import explain
 
@@ -105,7 +105,7 @@ class _Remote:
         return Claim(Path(answer[0]).absolute(), Result.model_validate(answer[1]) if answer[1] else None)
 
     def record(self, name: str, slot: Slot, result: Result | None, *, final: bool) -> None:
-        self._call("record", name, slot, result and result.to_dict(), final)
+        self._call("record", name, slot, result and redact_document(result.to_dict()), final)
 
 
 def join_controller(config: pytest.Config, prepare_run: Callable[[], Run]) -> None:

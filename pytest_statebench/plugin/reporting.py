@@ -36,7 +36,6 @@ class Reporting:
         if call.excinfo and isinstance(call.excinfo.value, BenchError) and not job.started:
             raise pytest.UsageError(printable(str(call.excinfo.value)))
         report = yield
-        report.sections = [(title, printable(text)) for title, text in report.sections]
         if call.excinfo and report.failed and not job.done.done():
             job.void(_fault(call.excinfo.value, job))
         if call.when == "teardown":

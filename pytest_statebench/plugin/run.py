@@ -159,8 +159,7 @@ def _domain_part(
 
 def _check_without_models(settings: Settings, domain: Domain, task_ids: list[str]) -> None:
     check_lock(domain)
-    for task_id in task_ids:
-        domain.validate(domain.task(task_id))
+    domain.validate(task_ids)
     if settings.agent_class and settings.agent_class not in CONTROLS:
         load_root_agent_class(settings.agent_class)
 

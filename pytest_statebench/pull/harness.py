@@ -42,8 +42,12 @@ class PullHarness:
         self._worlds = Worlds(settings)
         self._find = cache(find_env)
         self.task_ids = list(self._tasks)
+        faults: dict[str, str] = {}  # A lock that does not match is said once, not for every task.
         for number, task in enumerate(self.suite.tasks):
-            self._check(task, f"{origin}: tasks.{number}.env.spec")
+            if fault := self._fault(task):
+                faults.setdefault(fault, f"{origin}: tasks.{number}.env.spec: {fault}")
+        if faults:
+            raise BenchError("\n".join(faults.values()))
 
         domains = {task.env.spec["domain"] for task in self.suite.tasks if task.env.kind == CONVERSATION}
         self._protocols = [self._worlds.protocol(domain) for domain in sorted(domains)]
@@ -116,16 +120,17 @@ class PullHarness:
             return partial(ConversationEnv, self._worlds, judging=False)
         return partial(build, self._find(kind))
 
-    def _check(self, task: SuiteTask, where: str) -> None:
+    def _fault(self, task: SuiteTask) -> str | None:
         try:
             if hasattr(self._find(task.env.kind), "check_spec"):
                 self._maker(task.env.kind)().check_spec(task.env.spec)
         except UnknownKind:
             pass  # Only that task is void.
         except ValidationError as error:
-            raise BenchError(f"{where}: {explain(error)}") from None
+            return explain(error)
         except Exception as error:
-            raise BenchError(f"{where}: {error}") from error
+            return str(error) or repr(error)
+        return None
 
     def _provenance(self) -> Provenance:
         locks = [[protocol.name, protocol.lock.digest] for protocol in self._protocols]

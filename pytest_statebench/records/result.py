@@ -1,9 +1,9 @@
 """A trajectory file: STATE-Bench's keys in STATE-Bench's order, then ours."""
 
 from enum import StrEnum
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.provenance import Provenance
@@ -15,6 +15,8 @@ FORMAT_VERSION = 1
 Verdict = Literal["pass", "fail", "void"]
 Role = Literal["agent", "simulator", "judge"]
 Bit = Literal[0, 1]
+_Count = Annotated[int, Field(ge=-(10**300), le=10**300)]
+"""Small enough to be averaged as a float."""
 
 RETIRED_UX_KEYS = (
     "ux_friction",
@@ -106,10 +108,10 @@ class Result(BaseModel):
     ux_user_control: int | None = None
     ux_score: float | None = None
     ux_reasoning: str | None = None
-    turns: int | None = None
-    tool_calls: int | None = None
-    tool_errors: int | None = None
-    redundant_calls: int | None = None
+    turns: _Count | None = None
+    tool_calls: _Count | None = None
+    tool_errors: _Count | None = None
+    redundant_calls: _Count | None = None
     conversation: Transcript = []
     evaluation_protocol_id: str | None = None
     simulator_model: str | None = None
@@ -117,11 +119,11 @@ class Result(BaseModel):
     agent_name: str | None = None
     agent_model: AgentModel | None = None
     token_usage: dict[str, int | float] | None = None
-    input_tokens: int | None = None
-    cached_input_tokens: int | None = None
-    output_tokens: int | None = None
-    reasoning_output_tokens: int | None = None
-    total_tokens: int | None = None
+    input_tokens: _Count | None = None
+    cached_input_tokens: _Count | None = None
+    output_tokens: _Count | None = None
+    reasoning_output_tokens: _Count | None = None
+    total_tokens: _Count | None = None
     cost_usd: float | None = None
     state_diff: StateDiff = StateDiff()
     error: str | None = None

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.redaction import redact
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.summary import dollars, explain
 
@@ -33,7 +32,7 @@ def causes(result: Result, row: Row) -> list[Cause]:
     if row.verdict in ("pass", None):
         return []
     if fault := result.fault:
-        headline = redact(fault.message).partition("\n")[0][:_CAUSE_CHARS]
+        headline = fault.message.partition("\n")[0][:_CAUSE_CHARS]
         return [
             Cause("Void", f"{fault.source}: {headline}")
             if row.verdict == "void"

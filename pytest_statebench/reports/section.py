@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.redaction import redact
+from pytest_statebench.redaction import redact_result
 from pytest_statebench.reports.contrast import Contrast, agent_of
 from pytest_statebench.reports.episode import Cause, causes, detail
 from pytest_statebench.reports.headline import Figure, headline
@@ -56,8 +56,8 @@ class Section:
     def of(cls, run: OpenedRun, contrast: Contrast | None) -> Self:
         by_task: dict[str, dict[int, Episode]] = defaultdict(dict)
         for row in run.rows:
-            result = run.folder.read(row.slot)
-            by_task[row.task_id][row.run] = Episode(row, causes(result, row), redact(detail(result, row)))
+            result = redact_result(run.folder.read(row.slot))
+            by_task[row.task_id][row.run] = Episode(row, causes(result, row), detail(result, row))
         tasks = []
         for task_id in sorted(by_task, key=_by_number):
             # STATE-Bench's files do not name the task's type.

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import read_json, read_model, read_text, validate, write_json, write_text
+from pytest_statebench.files import read_json, read_model, read_text, validate, write_text
 from pytest_statebench.records.result import Result
 from pytest_statebench.redaction import redacted_json
 from pytest_statebench.results import upstream
@@ -87,7 +87,7 @@ class ResultsFolder:
             stale.discard(path)
         for path in stale:
             path.unlink()
-        write_json(self.path / METRICS, metrics.model_dump())
+        write_text(self.path / METRICS, redacted_json(metrics.model_dump()))
         return metrics
 
     @contextmanager
@@ -121,7 +121,7 @@ class ResultsFolder:
         with suppress(BenchError):
             document = read_json(self.path / METRICS)
             saved = validate(Metrics, document, source=METRICS)
-            if saved.describes(rows) and document.keys() <= Metrics.model_fields.keys():
+            if saved.describes(rows) and document.keys() <= saved.model_dump().keys():
                 tasks = upstream.per_task(sorted(rows, key=lambda row: row.run), saved.runs)
                 derived = {self.path / PER_TASK / f"{task['task_id']}.json": task for task in tasks}
                 derived[self.path / METRICS] = document

@@ -10,7 +10,7 @@ from pytest_statebench.authoring import generator
 from pytest_statebench.cli import main
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import read_json
+from pytest_statebench.files import read_json, write_json
 from pytest_statebench.harness import Harness
 from pytest_statebench.protocols import open_protocol
 from pytest_statebench.records.result import Ending
@@ -85,13 +85,17 @@ def test_a_set_that_the_reference_fails_is_not_written(tmp_path, monkeypatch, ca
 
 
 @pytest.mark.parametrize(("key", "role"), [("customer_script", "simulator"), ("checks", "judge")])
-def test_offline_refuses_a_task_that_lacks_what_a_role_needs(key, role):
+def test_offline_refuses_a_task_that_lacks_what_a_role_needs(key, role, tmp_path):
     domain = load_domain("travel")
     task = next(task for task in map(domain.task, domain.task_ids()) if task.task_requirements)
-    del task.extra[key]
-    with pytest.raises(BenchError, match=r"live protocol.*STATE_BENCH_EVAL_\*"):
-        open_protocol("offline", "travel", roles=[role]).validate(task)
-    open_protocol("offline", "travel", roles={"simulator", "judge"} - {role}).validate(task)
+    write_json(tmp_path / f"domains/travel/tasks/{task.task_id}.json", task.model_dump(exclude={key}))
+    write_json(tmp_path / task.task_env_path, domain.database(task))
+    assert main(["lock", "--domain=travel", f"--data={tmp_path}"]) == 0
+    with pytest.raises(BenchError, match=rf"{key}.*is missing.*live protocol"):
+        open_protocol("offline", "travel", tmp_path, roles=[role]).validate([task.task_id])
+    open_protocol("offline", "travel", tmp_path, roles={"simulator", "judge"} - {role}).validate(
+        [task.task_id]
+    )
 
 
 def test_the_reference_refuses_a_task_with_no_solution():

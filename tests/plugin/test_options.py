@@ -19,7 +19,7 @@ DATABASE = f"{HOME}/task_envs/1-cancel_order.json"
 
 def assert_refused(result, *words):
     assert result.ret == 4
-    [message] = [line for line in result.errlines if line.strip()]
+    [message] = [line for line in result.stderr.str().replace("\n  ", " ").splitlines() if line.strip()]
     assert [word for word in words if word not in message] == [], message
 
 

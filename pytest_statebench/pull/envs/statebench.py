@@ -66,7 +66,7 @@ class ConversationEnv:
     def check_spec(self, spec: Json) -> None:
         given = ConversationSpec.model_validate(spec)
         protocol = self.worlds.protocol(given.domain)
-        protocol.validate(protocol.domain.task(given.task))
+        protocol.validate([given.task])
 
     def reset(self, spec: Json) -> tuple[object, Json]:
         given = self._spec = ConversationSpec.model_validate(spec)

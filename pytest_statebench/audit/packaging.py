@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from pytest_statebench.audit.verification import Verification
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import read_json
+from pytest_statebench.files import digest_json, read_json
 from pytest_statebench.redaction import redacted_json
 from pytest_statebench.results.eligibility import RUNS
 from pytest_statebench.results.metrics import Metrics
@@ -18,7 +18,6 @@ _SHARED_SETUP = {
     "protocol",
     "agent",
     "agent_digest",
-    "sources",
     "agent_client",
     "agent_model",
     "agent_reasoning_level",
@@ -66,6 +65,8 @@ def _entry(metrics: Metrics) -> dict[str, object]:
     # One deployment's name may stand for another model from one day to the next.
     if answered := metrics.models.get("agent"):
         entry["answering model"] = " and ".join(answered)
+    if setup and setup.sources is not None:
+        entry["agent source digest"] = digest_json(setup.sources)
     return entry | (setup.model_dump(include=_SHARED_SETUP) if setup else {})
 
 

@@ -59,8 +59,6 @@ def check_metrics(
     claims = validate(Claims, recorded, source=file)
     if claims.format_version:
         expected["timestamp"] = recorded.get("timestamp")
-        if "pass_all_runs" not in recorded:  # Release 0.1 did not write it.
-            del expected["pass_all_runs"]
         # Which of the absent episodes were asked for is written nowhere else.
         if claims.planned >= metrics.aggregate.count and (subset or claims.planned <= metrics.planned):
             expected["planned"] = claims.planned

@@ -1,4 +1,4 @@
-"""How often a request is tried, and how long the pauses are. The values are read at each use."""
+"""Sets how often a request is tried, and how long the pauses are. The values are read at each use."""
 
 import random
 
@@ -15,12 +15,12 @@ UNREACHABLE_SECONDS = 9.0
 """A server that takes no connection for this long is dead. The run stops, and can be resumed."""
 FEW_TRIES = 3
 """For what seldom mends, or is paid for each time: an unusable reply, a time-out, a refused key."""
-STRIKES = 3
+MAX_FAILED_REQUESTS = 3
 """A deployment is dead once this many requests have given up on it with no answer in between."""
 
 # A deployment that has never answered is probably set up wrongly, and the user should hear so soon.
-PROBATION_TRIES = 5
-PROBATION_SECONDS = 5.0
+TRIES_BEFORE_FIRST_ANSWER = 5
+SECONDS_BEFORE_FIRST_ANSWER = 5.0
 CONNECT_TIMEOUT = 4.0
 
 _jitter = random.Random()  # The global generator is the agent's to seed.

@@ -1,4 +1,4 @@
-"""What every agent's client derives from."""
+"""The base class of every agent's client."""
 
 from typing import Self
 

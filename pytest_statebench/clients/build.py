@@ -1,4 +1,4 @@
-"""Clients from a configuration, and STATE-Bench's ways to ask for one."""
+"""Builds clients from a configuration, also under STATE-Bench's function names."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,7 @@ from pytest_statebench.clients.pool import PooledLLMClient
 
 
 def connect(config: ClientConfig) -> LLMClient | PooledLLMClient:
-    """Nothing is sent, and the SDK is not loaded, until the first request."""
+    """Build a client. Nothing is sent, and the SDK is not loaded, until the first request."""
     return PooledLLMClient.of(config) if len(config.targets) > 1 else LLMClient.member_of(Channel(config), 0)
 
 

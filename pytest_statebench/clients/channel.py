@@ -1,19 +1,18 @@
-"""A request in the Responses API's terms, carried over whichever API the role uses."""
+"""Sends a request, given in the Responses API's terms, over whichever API the role uses."""
 
 from collections.abc import Callable
 from copy import deepcopy
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar
 from uuid import uuid4
 
 from pytest_statebench.clients.chat import chat_request
 from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.deployment import Deployment
-from pytest_statebench.clients.failures import Failure, Fault
+from pytest_statebench.clients.failures import Failure, Trouble
 from pytest_statebench.clients.history import History, Link
 from pytest_statebench.clients.items import as_items, self_contained
-from pytest_statebench.clients.lazy import Lazy
 from pytest_statebench.clients.meter import current_meter
-from pytest_statebench.clients.replies import Reply, read_reply
+from pytest_statebench.clients.replies import ModelReply, read_reply
 from pytest_statebench.clients.retry import Dispatcher
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.transcript import Json
@@ -25,19 +24,21 @@ T = TypeVar("T")
 
 
 class Channel:
-    """What a pool and its members share."""
+    """Sends the requests of a pool and of its members, and keeps the history that they share."""
 
     def __init__(self, config: ClientConfig) -> None:
         self.config = config
         self.dispatcher = Dispatcher(config)
         self.history = History()
 
-    def ask(self, body: Json, accept: Callable[[Reply], T], preferred: Deployment | None) -> T:
-        """What `accept` makes of the first reply that it does not refuse with a `Failure`."""
+    def ask(self, body: Json, accept: Callable[[ModelReply], T], preferred: Deployment | None) -> T:
+        """Send `body` until `accept` takes a reply without raising `Failure`, and return its result."""
         return self._send(body, lambda reply, _: accept(reply), self.dispatcher.deployments, preferred)
 
-    def respond(self, body: Json, check: Callable[[Reply], None], preferred: Deployment | None) -> "Response":
-        """An SDK response, whose id a later request may continue from."""
+    def respond(
+        self, body: Json, check: Callable[[ModelReply], None], preferred: Deployment | None
+    ) -> "Response":
+        """Send `body` and return the SDK's response. A later request may continue from its id."""
         api, previous = self.config.api, body.get("previous_response_id")
         link = self.history.find(previous) if previous else None
         items = as_items(body["input"])
@@ -48,7 +49,7 @@ class Channel:
         if api != "responses" or not isinstance(body["input"], str):
             body = body | {"input": items}
 
-        def keep(reply: Reply, deployment: Deployment) -> "Response":
+        def keep(reply: ModelReply, deployment: Deployment) -> "Response":
             check(reply)
             if api == "responses":
                 deployment.chains |= bool(previous)
@@ -60,32 +61,32 @@ class Channel:
                 }
                 kept = items + deepcopy(reply.body["output"])
             self.history.add(response["id"], Link(deployment, kept))
-            if self.config.sdk_types:
-                return _typed(response)
-            return cast("Response", Lazy(response | {"output_text": reply.text}, lambda: _typed(response)))
+            from pytest_statebench.clients.responses import response_of
 
-        home = link.issuer if link else self.history.home()
-        able, first = self._able(items, link, home), home if link else preferred or home
-        return self._send(body, keep, able, first, needs_sdk=self.config.sdk_types)
+            return response_of(response)
 
-    def _able(self, items: list[Json], link: Link | None, home: Deployment | None) -> list[Deployment]:
+        last_used = link.issuer if link else self.history.last_used()
+        first = last_used if link else preferred or last_used
+        return self._send(body, keep, self._candidates(items, link, last_used), first)
+
+    def _candidates(
+        self, items: list[Json], link: Link | None, last_used: Deployment | None
+    ) -> list[Deployment]:
         """The deployments that can make sense of the request."""
         everyone = self.dispatcher.deployments
         if link and self.config.api == "responses":
             return [link.issuer]
-        if home and self.config.api != "chat" and any(item.get("id") for item in items):
+        if last_used and self.config.api != "chat" and any(item.get("id") for item in items):
             # Item ids and encrypted reasoning mean nothing to another resource.
-            return [one for one in everyone if one.server is home.server]
+            return [one for one in everyone if one.server is last_used.server]
         return everyone
 
     def _send(
         self,
         body: Json,
-        accept: Callable[[Reply, Deployment], T],
+        accept: Callable[[ModelReply, Deployment], T],
         candidates: list[Deployment],
         preferred: Deployment | None,
-        *,
-        needs_sdk: bool = False,
     ) -> T:
         meter, api = current_meter(), self.config.api
         previous = body.get("previous_response_id")
@@ -95,16 +96,13 @@ class Channel:
                 content = deployment.server.connect().post(path, {"model": deployment.name} | wire)
                 reply = read_reply(content, api, deployment.name, meter)
             except Failure as failure:
-                if failure.fault is Fault.FORGOTTEN and not (previous and self.history.find(previous)):
+                if failure.trouble is Trouble.FORGOTTEN and not (previous and self.history.find(previous)):
                     raise AgentError(f"{deployment} knows no response {previous!r}") from None
                 raise
             deployment.note_answer()
             return accept(reply, deployment)
 
         with meter.request():
-            if needs_sdk:
-                # Here, where the time is not charged to the agent.
-                import pytest_statebench.clients.responses  # noqa: F401
             path, wire = _on_the_wire(body, api)
             try:
                 return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
@@ -118,12 +116,6 @@ class Channel:
                 raise InfrastructureError(f"the built-in client broke down ({said})") from None
 
 
-def _typed(response: Json) -> "Response":
-    from pytest_statebench.clients.responses import response_of
-
-    return response_of(response)
-
-
 def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:
     if api == "responses":
         return "responses", body
@@ -135,8 +127,8 @@ def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:
     return "responses", body | unstored
 
 
-def _settings(body: Json) -> dict[Fault, str]:
-    """A refusal is remembered by setting, since a caller may well try again without it."""
-    names = {Fault.TEMPERATURE: "temperature", Fault.EFFORT: "reasoning"}
-    settings = {fault: f"{name}={body[name]}" for fault, name in names.items() if name in body}
-    return settings | ({Fault.STATELESS: "chain"} if body.get("previous_response_id") else {})
+def _settings(body: Json) -> dict[Trouble, str]:
+    """Name the settings that a model may refuse. Each is remembered apart, as a caller may retry without it."""
+    names = {Trouble.TEMPERATURE: "temperature", Trouble.EFFORT: "reasoning"}
+    settings = {trouble: f"{name}={body[name]}" for trouble, name in names.items() if name in body}
+    return settings | ({Trouble.STATELESS: "chain"} if body.get("previous_response_id") else {})

@@ -1,4 +1,4 @@
-"""Translation between the Responses API, which callers speak, and Chat Completions."""
+"""Translates between the Responses API, which callers speak, and Chat Completions."""
 
 import json
 from typing import Any
@@ -17,7 +17,7 @@ _CUT_OFF = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
 
 def chat_request(body: Json) -> Json:
-    """`body` is a Responses request whose input is the whole conversation."""
+    """Translate a Responses request, whose input must be the whole conversation."""
     system = [{"role": "system", "content": body["instructions"]}] if body.get("instructions") else []
     request = {"messages": system + _messages(body["input"])}
     if body.get("tools"):

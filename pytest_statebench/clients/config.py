@@ -1,4 +1,4 @@
-"""A role's model, read from the environment. No message quotes a key or a URL."""
+"""Reads a role's model from the environment. No message quotes a key or a URL."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from pytest_statebench.errors import BenchError
 from pytest_statebench.redaction import keep_secret
 
-Role = Literal["AGENT", "EVAL"]
+ModelRole = Literal["AGENT", "EVAL"]
 
 PROVIDERS = ("azure_openai", "openai")
 APIS = ("responses", "responses-stateless", "chat")
@@ -30,7 +30,7 @@ class Target(NamedTuple):
 
 @dataclass(frozen=True)
 class ClientConfig:
-    role: Role
+    role: ModelRole
     provider: str
     targets: tuple[Target, ...]
     api: str
@@ -39,8 +39,6 @@ class ClientConfig:
     """None for a token from azure-identity, or for a server that needs no key."""
     key_variable: str
     """Where the key came from, or where one should go."""
-    sdk_types: bool = True
-    """Whether a response is the SDK's own object. A lazy one serves where no code of the user's reads it."""
 
     @property
     def model(self) -> str:
@@ -55,11 +53,13 @@ class ClientConfig:
         return f"{target.url.rstrip('/').removesuffix('/openai/v1')}/openai/v1/"
 
 
-def is_configured(role: Role) -> bool:
+def is_configured(role: ModelRole) -> bool:
     return any(name.startswith(f"STATE_BENCH_{role}_") and _value(name) for name in os.environ)
 
 
-def read_config(role: Role, *, provider: str | None = None, api_key_var: str | None = None) -> ClientConfig:
+def read_config(
+    role: ModelRole, *, provider: str | None = None, api_key_var: str | None = None
+) -> ClientConfig:
     """`provider` and `api_key_var` are the options, which win over their variables."""
     prefix = f"STATE_BENCH_{role}"
     provider = provider or _value(f"{prefix}_PROVIDER") or _infer_provider(prefix)
@@ -74,7 +74,7 @@ def read_config(role: Role, *, provider: str | None = None, api_key_var: str | N
 
 
 def read_targets(
-    role: Role, provider: str, endpoint_var: str, deployments_var: str, names: Sequence[str] = ()
+    role: ModelRole, provider: str, endpoint_var: str, deployments_var: str, names: Sequence[str] = ()
 ) -> list[Target]:
     """Where the role's requests go. `names` take the place of the deployments, or of the model."""
     _choose(f"STATE_BENCH_{role}_PROVIDER", provider, PROVIDERS)
@@ -94,7 +94,7 @@ def read_targets(
     )
 
 
-def configure(role: Role, provider: str, targets: Sequence[Target], key_variable: str) -> ClientConfig:
+def configure(role: ModelRole, provider: str, targets: Sequence[Target], key_variable: str) -> ClientConfig:
     """Complete `targets` with the role's API, time-out and key."""
     prefix = f"STATE_BENCH_{role}"
     _choose(f"{prefix}_PROVIDER", provider, PROVIDERS)
@@ -204,7 +204,7 @@ def _slots(endpoint_var: str, deployments_var: str) -> list[Target]:
 
 
 def _openai_targets(
-    role: Role, endpoint_var: str, deployments_var: str, names: Sequence[str]
+    role: ModelRole, endpoint_var: str, deployments_var: str, names: Sequence[str]
 ) -> list[Target]:
     url_var, model_var = f"STATE_BENCH_{role}_BASE_URL", f"STATE_BENCH_{role}_MODEL"
     if _value(url_var):

@@ -1,4 +1,4 @@
-"""The bearer token of a client, and keeping it out of messages."""
+"""Supplies a client's bearer token, and keeps it out of messages."""
 
 import re
 import threading

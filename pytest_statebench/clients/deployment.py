@@ -1,4 +1,4 @@
-"""One model on one server, and what has been learned about it."""
+"""Tracks the load and the health of each model on each server."""
 
 import os
 import re
@@ -20,26 +20,24 @@ _opening = threading.Lock()
 
 
 class Server:
-    """A base URL, and the connection that its deployments share."""
+    """Opens, on first use, the one connection that the deployments at a base URL share."""
 
     def __init__(self, url: str, credential: Credential, timeout: float) -> None:
         self.host = urlsplit(url).netloc
         self._settings = (url, credential, timeout)
-        self._connection: Connection | None = None
+        self.connection: Connection | None = None
 
     def connect(self) -> "Connection":
-        if self._connection is None:
+        if self.connection is None:
             with _opening:
-                self._connection = self._connection or self._open()
-        return self._connection
+                self.connection = self.connection or self._open()
+        return self.connection
 
     def _open(self) -> "Connection":
         from pytest_statebench.clients.connection import Connection
 
         try:
             return Connection(*self._settings)
-        except InfrastructureError:
-            raise
         except Exception as error:
             # Its words are left out, as a proxy's URL may hold a password.
             message = f"no connection to {self.host} can be set up ({type(error).__name__})"
@@ -54,15 +52,15 @@ class Deployment:
     name: str
     load: int = 0
     """Requests in flight, and blocks that have pinned it."""
-    alive: bool = False
+    has_answered: bool = False
     """It has answered, if only with a request to wait, so its outages deserve patience."""
     chains: bool = False
     """It has continued a response."""
-    failures: int = 0
+    failed_attempts: int = 0
     """Failed attempts since its last answer."""
-    strikes: int = 0
+    failed_requests: int = 0
     """Requests that gave up on it since its last answer."""
-    resting_until: float = 0.0
+    cooldown_until: float = 0.0
     """Until then, on the monotonic clock, the pool's other members come first."""
     refusals: dict[str, Failure] = field(default_factory=dict)
     """Why requests with a certain setting are no longer sent. The key "" stands for all requests."""
@@ -71,7 +69,7 @@ class Deployment:
         return f"{self.name} at {self.server.host}"
 
     def note_answer(self) -> None:
-        self.alive, self.failures, self.strikes, self.resting_until = True, 0, 0, 0.0
+        self.has_answered, self.failed_attempts, self.failed_requests, self.cooldown_until = True, 0, 0, 0.0
 
     def refusal(self, settings: list[str]) -> Failure | None:
         return next(filter(None, map(self.refusals.get, ["", *settings])), None)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from traceback import walk_tb
 
-from pytest_statebench.clients.failures import MODEL_CODES, Fault, diagnose, error_body
+from pytest_statebench.clients.failures import MODEL_CODES, Trouble, diagnose, json_or_text
 from pytest_statebench.errors import AgentError, InfrastructureError
 
 # Classes are matched by name, with their bases, so that no provider's library has to be imported.
@@ -98,18 +98,18 @@ def _outage(error: BaseException) -> InfrastructureError | None:
 
 def _refusal(name: str, status: int, error: Exception) -> InfrastructureError | None:
     """Another client's error reply, read as the built-in client reads its own."""
-    fault, said = diagnose(status, _body(error), {}).fault, f"{name}: HTTP {status}"
-    if fault in (Fault.BAD_REQUEST, Fault.OVERFLOW):
+    trouble, said = diagnose(status, _body(error), {}).trouble, f"{name}: HTTP {status}"
+    if trouble in (Trouble.BAD_REQUEST, Trouble.OVERFLOW):
         return None
-    if fault is Fault.FILTERED:
+    if trouble is Trouble.FILTERED:
         return ContentFilterError(f"{name}: a content filter blocked the request")
-    if fault in (Fault.THROTTLED, Fault.FAILING):
+    if trouble in (Trouble.THROTTLED, Trouble.FAILING):
         return InfrastructureError(said)
-    if fault in (Fault.QUOTA, Fault.KEY, Fault.PROXY) or str(_dig(error, "code")) in MODEL_CODES:
-        return InfrastructureError(f"{said}; the model {fault.value}", fatal=True)
+    if trouble in (Trouble.QUOTA, Trouble.KEY, Trouble.PROXY) or str(_dig(error, "code")) in MODEL_CODES:
+        return InfrastructureError(f"{said}; the model {trouble.value}", fatal=True)
     # An agent's own exception may carry a number such as 404 with no server behind it.
     from_server = any(_dig(error, part) is not None for part in ("response", "headers", "body"))
-    return ConnectionFailure(f"{said}; the model {fault.value}") if from_server or status >= 500 else None
+    return ConnectionFailure(f"{said}; the model {trouble.value}") if from_server or status >= 500 else None
 
 
 def _status(error: Exception) -> int:
@@ -130,7 +130,7 @@ def _body(error: Exception) -> object:
         with suppress(Exception):
             body = peek()  # urllib leaves the reply unread, and the next look must find it so too.
     if isinstance(body, str | bytes):
-        return error_body(body)
+        return json_or_text(body)
     if isinstance(body, dict | list):
         return body
     return {part: _dig(error, part) for part in ("code", "type")} | {"message": _dig(error, "args")}

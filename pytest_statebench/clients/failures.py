@@ -1,4 +1,4 @@
-"""What can go wrong with one attempt, and how servers say so."""
+"""Tells from a server's error reply what went wrong with an attempt, and what the user can do."""
 
 import json
 import re
@@ -19,8 +19,8 @@ MODEL_CODES = frozenset({"model_not_found", "DeploymentNotFound"})
 FILTER_CODES = frozenset({"content_filter", "content_policy_violation"})
 
 
-class Fault(Enum):
-    """Each value follows the model's name in a message."""
+class Trouble(Enum):
+    """The ways in which an attempt can fail. Each value follows the model's name in a message."""
 
     UNREACHABLE = "cannot be reached"
     TIMEOUT = "did not answer in time"
@@ -46,9 +46,9 @@ class Fault(Enum):
 class Failure(Exception):
     """One attempt went wrong. It never leaves the clients."""
 
-    def __init__(self, fault: Fault, detail: str = "", retry_after: float | None = None) -> None:
-        super().__init__(fault)
-        self.fault, self.detail, self.retry_after = fault, detail, retry_after
+    def __init__(self, trouble: Trouble, detail: str = "", retry_after: float | None = None) -> None:
+        super().__init__(trouble)
+        self.trouble, self.detail, self.retry_after = trouble, detail, retry_after
         self.sdk_error: Exception | None = None
         """What the caller gets for a bad request."""
 
@@ -71,8 +71,8 @@ _MAYBE_NOT_THE_CALLERS = re.compile(r"not support|unsupported param|item with id
 """A server that lacks a feature or has lost what it stored, or a model's empty turn that was sent back."""
 
 
-def error_body(text: str | bytes) -> object:
-    """An error reply's JSON, or its text if it is not JSON."""
+def json_or_text(text: str | bytes) -> object:
+    """Parse `text` as JSON, or return it as a string if it is not JSON."""
     try:
         return json.loads(text)
     except (ValueError, RecursionError):
@@ -88,15 +88,15 @@ def diagnose(status: int, error: object, headers: Mapping[str, str]) -> Failure:
     wait = retry_after(headers)
     param = str(fields.get("param") or "")
     if status == 402 or codes & QUOTA_CODES or _NO_QUOTA.search(text):
-        fault = Fault.QUOTA
+        trouble = Trouble.QUOTA
     elif status == 429 or "rate_limit_exceeded" in codes:
-        fault = Fault.QUOTA if wait and wait > backoff.MAX_RETRY_AFTER else Fault.THROTTLED
+        trouble = Trouble.QUOTA if wait and wait > backoff.MAX_RETRY_AFTER else Trouble.THROTTLED
     else:
         known = _about_request(codes, text) or _about_setting(status, param, text)
-        fault = known or _about_server(status, codes, text) or _other_refusal(status, param, text)
+        trouble = known or _about_server(status, codes, text) or _other_refusal(status, param, text)
     # Servers quote a part of the key that they refuse, and no redaction would recognise it.
-    quoted = "" if fault is Fault.KEY and status != 403 else message
-    return Failure(fault, f"HTTP {status}: {quoted}" if quoted else f"HTTP {status}", wait)
+    quoted = "" if trouble is Trouble.KEY and status != 403 else message
+    return Failure(trouble, f"HTTP {status}: {quoted}" if quoted else f"HTTP {status}", wait)
 
 
 def _fields(error: object) -> Mapping[str, Any]:
@@ -107,49 +107,49 @@ def _fields(error: object) -> Mapping[str, Any]:
     return {"message": error}
 
 
-def _about_request(codes: set[str], text: str) -> Fault | None:
+def _about_request(codes: set[str], text: str) -> Trouble | None:
     # llama.cpp says the latter when other requests have filled the cache that its slots share.
     if _OVERFLOW.search(text) and "context size has been exceeded" not in text:
-        return Fault.OVERFLOW
-    return Fault.FILTERED if codes & FILTER_CODES or "was flagged" in text else None
+        return Trouble.OVERFLOW
+    return Trouble.FILTERED if codes & FILTER_CODES or "was flagged" in text else None
 
 
-def _about_setting(status: int, param: str, text: str) -> Fault | None:
+def _about_setting(status: int, param: str, text: str) -> Trouble | None:
     if status not in (400, 404, 422):
         return None
     if re.search(r"previous_response_not_found|response with id .*not found", text):
-        return Fault.FORGOTTEN
+        return Trouble.FORGOTTEN
     if param == "previous_response_id":
-        return Fault.STATELESS if _UNSUPPORTED.search(text) or "zero data retention" in text else None
+        return Trouble.STATELESS if _UNSUPPORTED.search(text) or "zero data retention" in text else None
     if "previous_response_id" in text:
-        return Fault.STATELESS
+        return Trouble.STATELESS
     subject = param or (text if _UNSUPPORTED.search(text) else "")
     if re.search(r"\btemperature\b", subject):
-        return Fault.TEMPERATURE
+        return Trouble.TEMPERATURE
     if subject == "reasoning" or re.search(r"reasoning[._ ]effort|support (thinking|reasoning)", subject):
-        return Fault.EFFORT
+        return Trouble.EFFORT
     return None
 
 
-def _about_server(status: int, codes: set[str], text: str) -> Fault | None:
+def _about_server(status: int, codes: set[str], text: str) -> Trouble | None:
     if codes & MODEL_CODES:
-        return Fault.NOT_FOUND
+        return Trouble.NOT_FOUND
     if status in (401, 403) or _BAD_KEY.search(text):
-        return Fault.KEY
+        return Trouble.KEY
     if status == 407:
-        return Fault.PROXY
+        return Trouble.PROXY
     if status == 404 and "item with id" in text:
         return None
     if status in (404, 405, 501) or 300 <= status < 400 or _NO_MODEL.search(text):
-        return Fault.NOT_FOUND
-    return Fault.FAILING if status in (200, 408, 409) or status >= 500 else None
+        return Trouble.NOT_FOUND
+    return Trouble.FAILING if status in (200, 408, 409) or status >= 500 else None
 
 
-def _other_refusal(status: int, param: str, text: str) -> Fault:
+def _other_refusal(status: int, param: str, text: str) -> Trouble:
     shown = _CALLERS_PARAM.match(param) or _CALLERS_MISTAKE.search(text)
     if status in (400, 413, 422) and shown and not _MAYBE_NOT_THE_CALLERS.search(text):
-        return Fault.BAD_REQUEST
-    return Fault.REFUSED
+        return Trouble.BAD_REQUEST
+    return Trouble.REFUSED
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
@@ -161,8 +161,8 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
     return max(mktime_tz(date) - time.time(), 0.0) if date else None
 
 
-def remedy(fault: Fault, config: ClientConfig) -> str:
-    """What the user can do about it."""
+def remedy(trouble: Trouble, config: ClientConfig) -> str:
+    """Advise the user on `trouble`, naming the variable or option to change."""
     azure = config.provider == "azure_openai"
     url = config.variable("ENDPOINT" if azure else "BASE_URL")
     model = config.variable("DEPLOYMENTS" if azure else "MODEL")
@@ -173,20 +173,20 @@ def remedy(fault: Fault, config: ClientConfig) -> str:
     other_api = f", or set {api}=responses" if config.api == "chat" else ""
     stateless = f"set {api} to responses-stateless or chat"
     return {
-        Fault.UNREACHABLE: f"check {url} and that the server is up",
-        Fault.TIMEOUT: f"check the server, or raise {config.variable('TIMEOUT')}",
-        Fault.FAILING: f"check {url} and the server's health",
-        Fault.MALFORMED: f"check {url} and {api}",
-        Fault.THROTTLED: "run fewer episodes at once, or raise the limit",
-        Fault.QUOTA: "check the account's billing and limits",
-        Fault.SIGN_IN: f"run `az login`, or set {config.key_variable}",
-        Fault.KEY: f"check {config.key_variable}" if config.key else f"set {config.key_variable}",
-        Fault.PROXY: "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY",
-        Fault.REFUSED: f"check {url}, {model} and any gateway on the way",
-        Fault.BAD_REQUEST: f"it has answered none, so check {model} and {api} as well as the request",
-        Fault.NOT_FOUND: f"check {model} and {url}, or set {api}=chat if the server has no Responses API",
-        Fault.TEMPERATURE: f"set {level}, which is sent in its place",
-        Fault.EFFORT: f"change {effort}, or choose another model in {model}{other_api}",
-        Fault.STATELESS: stateless,
-        Fault.FORGOTTEN: stateless,
-    }.get(fault, "")
+        Trouble.UNREACHABLE: f"check {url} and that the server is up",
+        Trouble.TIMEOUT: f"check the server, or raise {config.variable('TIMEOUT')}",
+        Trouble.FAILING: f"check {url} and the server's health",
+        Trouble.MALFORMED: f"check {url} and {api}",
+        Trouble.THROTTLED: "run fewer episodes at once, or raise the limit",
+        Trouble.QUOTA: "check the account's billing and limits",
+        Trouble.SIGN_IN: f"run `az login`, or set {config.key_variable}",
+        Trouble.KEY: f"check {config.key_variable}" if config.key else f"set {config.key_variable}",
+        Trouble.PROXY: "check HTTPS_PROXY, HTTP_PROXY and NO_PROXY",
+        Trouble.REFUSED: f"check {url}, {model} and any gateway on the way",
+        Trouble.BAD_REQUEST: f"it has answered none, so check {model} and {api} as well as the request",
+        Trouble.NOT_FOUND: f"check {model} and {url}, or set {api}=chat if the server has no Responses API",
+        Trouble.TEMPERATURE: f"set {level}, which is sent in its place",
+        Trouble.EFFORT: f"change {effort}, or choose another model in {model}{other_api}",
+        Trouble.STATELESS: stateless,
+        Trouble.FORGOTTEN: stateless,
+    }.get(trouble, "")

@@ -1,4 +1,4 @@
-"""What a response id stands for, kept for as long as its episode lasts."""
+"""Remembers the conversation and the deployment behind each response id, until its episode ends."""
 
 import threading
 from collections import deque
@@ -37,7 +37,7 @@ class History:
     def find(self, response_id: str) -> Link | None:
         return self._links.get(response_id)
 
-    def home(self) -> Deployment | None:
-        """Where this episode's latest response came from."""
+    def last_used(self) -> Deployment | None:
+        """The deployment that gave this episode's latest response."""
         links = self._episodes.get(current_meter())
         return links[-1].issuer if links else None

@@ -1,4 +1,4 @@
-"""Responses API input items as plain data, and what a server needs before it takes them back."""
+"""Turns Responses API items into plain data that a server will take back as input."""
 
 import json
 from collections.abc import Iterable, Mapping
@@ -31,7 +31,7 @@ def as_items(given: str | Iterable[object]) -> list[Json]:
 
 
 def replayable_arguments(arguments: Any) -> str:
-    """llama.cpp answers 500 to a history that holds a call whose arguments are not a JSON object."""
+    """Replace arguments that are not a JSON object with `{}`, as llama.cpp answers 500 to them."""
     try:
         return str(arguments) if isinstance(json.loads(arguments), dict) else "{}"
     except (ValueError, RecursionError):
@@ -39,7 +39,7 @@ def replayable_arguments(arguments: Any) -> str:
 
 
 def self_contained(items: list[Json]) -> list[Json]:
-    """`items` for a server that has stored nothing."""
+    """Strip `items` of references to stored ones, for a server that has stored nothing."""
     kept = [item for item in items if not _is_bare_reasoning(item)]
     replayed = []
     for item in kept:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.clients.channel import Channel
 from pytest_statebench.clients.config import (
-    Role,
+    ModelRole,
     Target,
     checked_url,
     configure,
@@ -16,7 +16,8 @@ from pytest_statebench.clients.config import (
 )
 from pytest_statebench.clients.deployment import Deployment
 from pytest_statebench.clients.items import as_items
-from pytest_statebench.clients.replies import Reply, any_reply, json_object, require_text
+from pytest_statebench.clients.meter import current_meter
+from pytest_statebench.clients.replies import ModelReply, any_reply, json_object, require_text
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -131,7 +132,12 @@ class LLMClient(ModelClient):
 
     @property
     def _client(self) -> "OpenAI":
-        return self._own.server.connect().client
+        server, meter = self._own.server, current_meter()
+        if not server.connection:
+            with meter.request():  # As in any request, the SDK's loading is not the agent's time.
+                server.connect()
+                meter.pause(0)
+        return server.connect().client
 
     @_client.setter
     def _client(self, client: "OpenAI") -> None:
@@ -143,12 +149,12 @@ class LLMClient(ModelClient):
         yield self
 
 
-def role_of(*variables: str) -> Role:
+def role_of(*variables: str) -> ModelRole:
     """STATE-Bench's constructors know a role only by the variables that they are given."""
     return "EVAL" if any(name.startswith("STATE_BENCH_EVAL_") for name in variables) else "AGENT"
 
 
-def _text(reply: Reply) -> str:
+def _text(reply: ModelReply) -> str:
     require_text(reply)
     return reply.text
 

@@ -1,4 +1,4 @@
-"""Several deployments of one model behind one client."""
+"""Spreads requests over several deployments of one model."""
 
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -69,7 +69,7 @@ class PinnedClient:
     def __enter__(self) -> LLMClient:
         channel = self._pool._channel
         members = channel.dispatcher.deployments
-        chosen = self._held.enter_context(channel.dispatcher.reserve(members, channel.history.home()))
+        chosen = self._held.enter_context(channel.dispatcher.reserve(members, channel.history.last_used()))
         return self._pool.clients[members.index(chosen)]
 
     def __exit__(self, *exc_info: object) -> None:

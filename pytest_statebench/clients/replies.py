@@ -1,8 +1,6 @@
-"""Reading a 200: what it cost, and whether it really is an answer."""
+"""Reads a 200 reply: counts its tokens, and checks that it really is an answer."""
 
-import json
 import re
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -15,10 +13,9 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from pydantic_core import from_json
 
 from pytest_statebench.clients.chat import as_response
-from pytest_statebench.clients.failures import Failure, Fault, diagnose
+from pytest_statebench.clients.failures import Failure, Trouble, diagnose, json_or_text
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall
@@ -32,7 +29,7 @@ def _detail(name: str, *groups: str) -> Any:
 
 
 class _Usage(BaseModel):
-    """Under either API's names."""
+    """Token counts, under either API's names."""
 
     read: NonNegativeInt = Field(validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
     written: NonNegativeInt = Field(validation_alias=AliasChoices("output_tokens", "completion_tokens"))
@@ -72,7 +69,7 @@ class _Response(BaseModel):
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     body: Json
     """In the Responses API's form, with any refusal as text."""
     text: str
@@ -80,13 +77,13 @@ class Reply:
     cut_off: bool
 
 
-def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> Reply:
+def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> ModelReply:
     """Put the reply on the meter, then check it. What is no answer raises `Failure`."""
-    body = _parsed(content)
+    body = json_or_text(content)
     call = _model_call(body if isinstance(body, dict) else {}, deployment)
     meter.answered(call)
     if not isinstance(body, dict):
-        raise Failure(Fault.MALFORMED, "a web page" if content.lstrip().startswith(b"<") else "broken JSON")
+        raise Failure(Trouble.MALFORMED, "a web page" if content.lstrip().startswith(b"<") else "broken JSON")
     if body.get("error"):
         raise _reported(body["error"])
     try:
@@ -94,22 +91,13 @@ def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> Reply
             body = as_response(body) | {"usage": _responses_usage(call)}
         response = _Response.model_validate(body)
     except ValidationError as error:
-        raise Failure(Fault.MALFORMED, f"bad {'.'.join(map(str, error.errors()[0]['loc']))}") from None
+        raise Failure(Trouble.MALFORMED, f"bad {'.'.join(map(str, error.errors()[0]['loc']))}") from None
     if api == "responses" and not isinstance(body.get("id"), str):
-        raise Failure(Fault.MALFORMED, "bad id")
+        raise Failure(Trouble.MALFORMED, "bad id")
     reply = _checked(response, body if call.counted else body | {"usage": None})
     if reply.cut_off:
         meter.notes.add(CUT_OFF)
     return reply
-
-
-def _parsed(content: bytes) -> Any:
-    """None for what is not JSON. pydantic takes a third of the time, but refuses a model's lone surrogate."""
-    with suppress(ValueError):
-        return from_json(content)
-    with suppress(ValueError, RecursionError):
-        return json.loads(content)
-    return None
 
 
 def _model_call(body: Json, deployment: str) -> ModelCall:
@@ -140,23 +128,23 @@ def _responses_usage(call: ModelCall) -> Json:
 
 
 def _reported(error: object) -> Failure:
-    """An error inside a 200. Gateways put the status that they were given in its code."""
+    """Read an error that came inside a 200. Gateways put the status that they were given in its code."""
     code = error.get("code") if isinstance(error, dict) else None
     status = code if isinstance(code, int) else 200
     failure = diagnose(status, error, {})
-    unexplained = failure.fault in (Fault.BAD_REQUEST, Fault.REFUSED)
-    return Failure(Fault.UNUSABLE, f"an error with code {status}") if unexplained else failure
+    unexplained = failure.trouble in (Trouble.BAD_REQUEST, Trouble.REFUSED)
+    return Failure(Trouble.UNUSABLE, f"an error with code {status}") if unexplained else failure
 
 
-def _checked(response: _Response, body: Json) -> Reply:
+def _checked(response: _Response, body: Json) -> ModelReply:
     reason = response.incomplete_details and response.incomplete_details.reason
     if reason == "content_filter":
-        raise Failure(Fault.FILTERED)
+        raise Failure(Trouble.FILTERED)
     if response.status not in (None, "completed", "incomplete"):
-        raise Failure(Fault.FAILING, f"the response's status is {response.status}")
+        raise Failure(Trouble.FAILING, f"the response's status is {response.status}")
     cut_off = response.status == "incomplete"
     if cut_off and reason not in (None, "max_output_tokens", "max_tokens"):
-        raise Failure(Fault.FAILING, f"the response is incomplete: {reason}")
+        raise Failure(Trouble.FAILING, f"the response is incomplete: {reason}")
     output = body["output"]
     while output and output[-1]["type"] == "reasoning":
         output.pop()  # Reasoning that led to nothing is refused when a later turn sends it back.
@@ -165,27 +153,23 @@ def _checked(response: _Response, body: Json) -> Reply:
     for part in refusals:
         part.update(type="output_text", text=part.pop("refusal", ""), annotations=[])
     text = "".join(part.get("text") or "" for part in parts if part["type"] == "output_text")
-    return Reply(body, text, bool(refusals), cut_off)
+    return ModelReply(body, text, bool(refusals), cut_off)
 
 
-def any_reply(reply: Reply) -> None:
-    """An agent may say nothing, or refuse."""
+def any_reply(reply: ModelReply) -> None:
+    """Accept every reply: an agent may say nothing, or refuse."""
 
 
-def require_text(reply: Reply) -> None:
+def require_text(reply: ModelReply) -> None:
     if reply.refused:
-        raise Failure(Fault.UNUSABLE, f"it refused: {reply.text}")
+        raise Failure(Trouble.UNUSABLE, f"it refused: {reply.text}")
     if not reply.text.strip():
-        raise Failure(Fault.UNUSABLE, CUT_OFF if reply.cut_off else "the reply was empty")
+        raise Failure(Trouble.UNUSABLE, CUT_OFF if reply.cut_off else "the reply was empty")
 
 
-def json_object(reply: Reply) -> Json:
+def json_object(reply: ModelReply) -> Json:
     require_text(reply)
-    text = re.sub(r"\A```(?i:json)?|```\Z", "", reply.text.strip())
-    try:
-        parsed = json.loads(text)
-    except (ValueError, RecursionError):
-        parsed = None
+    parsed = json_or_text(re.sub(r"\A```(?i:json)?|```\Z", "", reply.text.strip()))
     if not isinstance(parsed, dict):
-        raise Failure(Fault.UNUSABLE, CUT_OFF if reply.cut_off else "the reply was not a JSON object")
+        raise Failure(Trouble.UNUSABLE, CUT_OFF if reply.cut_off else "the reply was not a JSON object")
     return parsed

@@ -1,4 +1,4 @@
-"""The one retry layer: which deployment gets the next attempt, when, and when to give up."""
+"""Decides which deployment gets the next attempt, when, and when to give up. Nothing else retries."""
 
 import threading
 import time
@@ -17,16 +17,16 @@ from pytest_statebench.clients.errors import (
     ContextOverflowError,
     UnsupportedReasoningEffortError,
 )
-from pytest_statebench.clients.failures import Failure, Fault, remedy
+from pytest_statebench.clients.failures import Failure, Trouble, remedy
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.errors import InfrastructureError
 
 T = TypeVar("T")
 
-_OF_THE_REQUEST = (Fault.OVERFLOW, Fault.FILTERED, Fault.UNUSABLE)
-_OF_A_SETTING = (Fault.TEMPERATURE, Fault.EFFORT, Fault.STATELESS)
-_OF_ACCESS = (Fault.SIGN_IN, Fault.KEY, Fault.PROXY, Fault.NOT_FOUND)
-_NOT_RETRIED = (*_OF_A_SETTING, Fault.QUOTA, Fault.BAD_REQUEST, Fault.REFUSED)
+_OF_THE_REQUEST = (Trouble.OVERFLOW, Trouble.FILTERED, Trouble.UNUSABLE)
+_OF_A_SETTING = (Trouble.TEMPERATURE, Trouble.EFFORT, Trouble.STATELESS)
+_OF_ACCESS = (Trouble.SIGN_IN, Trouble.KEY, Trouble.PROXY, Trouble.NOT_FOUND)
+_NOT_RETRIED = (*_OF_A_SETTING, Trouble.QUOTA, Trouble.BAD_REQUEST, Trouble.REFUSED)
 
 
 @dataclass
@@ -34,12 +34,12 @@ class _Trial:
     """One request's attempts on one deployment."""
 
     began: float = field(default_factory=time.monotonic)
-    faults: Counter[Fault] = field(default_factory=Counter)
+    troubles: Counter[Trouble] = field(default_factory=Counter)
     wait: float = 0.0
 
 
 class Dispatcher:
-    """A client's deployments. A single model is a pool of one."""
+    """Shares attempts among a client's deployments. A single model is a pool of one."""
 
     def __init__(self, config: ClientConfig) -> None:
         self.config = config
@@ -51,12 +51,17 @@ class Dispatcher:
     def reserve(
         self, candidates: Sequence[Deployment], preferred: Deployment | None = None
     ) -> Iterator[Deployment]:
-        """The best of `candidates`, counted as busy until the block ends."""
+        """Yield the best of `candidates`, and count it as busy until the block ends."""
         now = time.monotonic()
         with self._lock:
             chosen = min(
                 candidates,
-                key=lambda one: ("" in one.refusals, one.resting_until > now, one is not preferred, one.load),
+                key=lambda one: (
+                    "" in one.refusals,
+                    one.cooldown_until > now,
+                    one is not preferred,
+                    one.load,
+                ),
             )
             chosen.load += 1
         try:
@@ -70,7 +75,7 @@ class Dispatcher:
         attempt: Callable[[Deployment], T],
         candidates: Sequence[Deployment],
         preferred: Deployment | None,
-        settings: dict[Fault, str],
+        settings: dict[Trouble, str],
         meter: Meter,
     ) -> T:
         """Call `attempt` until it succeeds. `settings` names those of the request that a model may refuse.
@@ -91,7 +96,7 @@ class Dispatcher:
                     trial.wait -= soonest
                 continue
             with self.reserve([one for one, wait in waits.items() if wait <= 0], preferred) as deployment:
-                # Setting a connection up is no part of a deployment's probation, nor of the agent's time.
+                # Setting a connection up counts neither as the deployment's time nor as the agent's.
                 deployment.server.connect()
                 meter.pause(0)
                 trial = trials.setdefault(deployment, _Trial())
@@ -100,38 +105,45 @@ class Dispatcher:
                 meter.notes.update(f"left out of the pool: {self._say(*pair)}" for pair in self._dead())
                 return outcome
             # Until a deployment has answered something, its refusals may be of every request.
-            if outcome.sdk_error and deployment.alive:
+            if outcome.sdk_error and deployment.has_answered:
                 raise outcome
-            if outcome.fault in _OF_THE_REQUEST:
+            if outcome.trouble in _OF_THE_REQUEST:
                 wasted += 1
-                if outcome.fault is Fault.OVERFLOW or wasted >= backoff.FEW_TRIES:
+                if outcome.trouble is Trouble.OVERFLOW or wasted >= backoff.FEW_TRIES:
                     raise self._error(deployment, outcome, fatal=False)
                 trial.wait = backoff.pause_after(wasted)
             elif not self._worth_retrying(deployment, trial, outcome, settings):
                 lost[deployment] = outcome
 
     def _worth_retrying(
-        self, deployment: Deployment, trial: _Trial, failure: Failure, settings: dict[Fault, str]
+        self, deployment: Deployment, trial: _Trial, failure: Failure, settings: dict[Trouble, str]
     ) -> bool:
-        fault = failure.fault
-        trial.faults[fault] += 1
+        trouble = failure.trouble
+        trial.troubles[trouble] += 1
         asked = min(failure.retry_after or 0, backoff.MAX_RETRY_AFTER)
-        trial.wait = max(asked, backoff.pause_after(trial.faults.total()))
+        trial.wait = max(asked, backoff.pause_after(trial.troubles.total()))
         with self._lock:
-            deployment.alive |= fault is Fault.THROTTLED or (fault is Fault.FAILING and asked > 0)
-            deployment.failures += 1
-            deployment.resting_until = time.monotonic() + max(asked, backoff.pause_after(deployment.failures))
-            if _has_tries_left(deployment, trial, fault):
+            deployment.has_answered |= trouble is Trouble.THROTTLED or (
+                trouble is Trouble.FAILING and asked > 0
+            )
+            deployment.failed_attempts += 1
+            deployment.cooldown_until = time.monotonic() + max(
+                asked, backoff.pause_after(deployment.failed_attempts)
+            )
+            if _has_tries_left(deployment, trial, trouble):
                 return True
-            if fault in _OF_A_SETTING:
-                deployment.refusals[settings.get(fault, "")] = failure
-            elif fault is Fault.FORGOTTEN:
+            if trouble in _OF_A_SETTING:
+                deployment.refusals[settings.get(trouble, "")] = failure
+            elif trouble is Trouble.FORGOTTEN:
                 if not deployment.chains:
-                    deployment.refusals[settings[Fault.STATELESS]] = failure
+                    deployment.refusals[settings[Trouble.STATELESS]] = failure
             else:
-                deployment.strikes += 1
-                hopeless = fault in (*_OF_ACCESS, Fault.QUOTA, Fault.UNREACHABLE) or not deployment.alive
-                if hopeless or deployment.strikes >= backoff.STRIKES:
+                deployment.failed_requests += 1
+                hopeless = (
+                    trouble in (*_OF_ACCESS, Trouble.QUOTA, Trouble.UNREACHABLE)
+                    or not deployment.has_answered
+                )
+                if hopeless or deployment.failed_requests >= backoff.MAX_FAILED_REQUESTS:
                     deployment.refusals[""] = failure
         return False
 
@@ -144,17 +156,17 @@ class Dispatcher:
 
     def _error(self, deployment: Deployment, failure: Failure, *, fatal: bool) -> Exception:
         message = self._say(deployment, failure)
-        if failure.fault is Fault.OVERFLOW:
+        if failure.trouble is Trouble.OVERFLOW:
             return ContextOverflowError(message)
-        kinds = {Fault.FILTERED: ContentFilterError, Fault.EFFORT: UnsupportedReasoningEffortError}
-        return kinds.get(failure.fault, InfrastructureError)(message, fatal=fatal)
+        kinds = {Trouble.FILTERED: ContentFilterError, Trouble.EFFORT: UnsupportedReasoningEffortError}
+        return kinds.get(failure.trouble, InfrastructureError)(message, fatal=fatal)
 
     def _say(self, deployment: Deployment, failure: Failure) -> str:
-        """One line. The server's words are cleared of keys and of terminal codes."""
+        """Describe a failure in one line, with the server's words cleared of keys and terminal codes."""
         detail = " ".join(self.credential.redact(failure.detail).split())
         detail = "".join(filter(str.isprintable, detail if len(detail) <= 200 else f"{detail[:200]}..."))
-        fix = remedy(failure.fault, self.config)
-        return f"{deployment} {failure.fault.value}{detail and f' ({detail})'}{fix and f'; {fix}'}"
+        fix = remedy(failure.trouble, self.config)
+        return f"{deployment} {failure.trouble.value}{detail and f' ({detail})'}{fix and f'; {fix}'}"
 
 
 def _wait(trial: _Trial | None) -> float:
@@ -170,15 +182,24 @@ def _outcome(attempt: Callable[[Deployment], T], deployment: Deployment) -> T | 
         return failure.with_traceback(None)  # It may be kept, and its frames hold a transcript.
 
 
-def _has_tries_left(deployment: Deployment, trial: _Trial, fault: Fault) -> bool:
-    tries, elapsed = trial.faults.total(), time.monotonic() + trial.wait - trial.began
-    if fault in _NOT_RETRIED:
+def _has_tries_left(deployment: Deployment, trial: _Trial, trouble: Trouble) -> bool:
+    tries, elapsed = trial.troubles.total(), time.monotonic() + trial.wait - trial.began
+    if trouble in _NOT_RETRIED:
         return False
-    if not deployment.alive:
-        in_time = elapsed < backoff.PROBATION_SECONDS
-        return fault not in _OF_ACCESS and tries < backoff.PROBATION_TRIES and (in_time or tries == 1)
-    if fault in (*_OF_ACCESS, Fault.TIMEOUT, Fault.FORGOTTEN) and trial.faults[fault] >= backoff.FEW_TRIES:
+    if not deployment.has_answered:
+        in_time = elapsed < backoff.SECONDS_BEFORE_FIRST_ANSWER
+        return (
+            trouble not in _OF_ACCESS
+            and tries < backoff.TRIES_BEFORE_FIRST_ANSWER
+            and (in_time or tries == 1)
+        )
+    if (
+        trouble in (*_OF_ACCESS, Trouble.TIMEOUT, Trouble.FORGOTTEN)
+        and trial.troubles[trouble] >= backoff.FEW_TRIES
+    ):
         return False
-    if fault is Fault.UNREACHABLE:
-        return tries < backoff.TRIES and (elapsed < backoff.UNREACHABLE_SECONDS or trial.faults[fault] == 1)
-    return tries < (backoff.THROTTLED_TRIES if fault is Fault.THROTTLED else backoff.TRIES)
+    if trouble is Trouble.UNREACHABLE:
+        return tries < backoff.TRIES and (
+            elapsed < backoff.UNREACHABLE_SECONDS or trial.troubles[trouble] == 1
+        )
+    return tries < (backoff.THROTTLED_TRIES if trouble is Trouble.THROTTLED else backoff.TRIES)

@@ -15,7 +15,7 @@ from support.server import ModelServer, in_turn
 @pytest.fixture(autouse=True)
 def _no_real_service(monkeypatch):
     monkeypatch.setattr(credentials, "azure_token_provider", lambda: pytest.fail("tried to sign in to Azure"))
-    monkeypatch.setattr(backoff, "PROBATION_SECONDS", 60)  # A busy machine must not cost a try.
+    monkeypatch.setattr(backoff, "SECONDS_BEFORE_FIRST_ANSWER", 60)  # A busy machine must not cost a try.
     with patch.dict(os.environ):
         for name in list(os.environ):
             if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_")):

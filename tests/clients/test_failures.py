@@ -127,8 +127,8 @@ def test_a_dead_endpoint_is_fatal(model, meter):
     assert sum(meter.pauses) < 4
 
 
-def test_probation_is_limited_in_time_too(model, monkeypatch):
-    monkeypatch.setattr(backoff, "PROBATION_SECONDS", 0)
+def test_tries_before_a_first_answer_are_limited_in_time_too(model, monkeypatch):
+    monkeypatch.setattr(backoff, "SECONDS_BEFORE_FIRST_ANSWER", 0)
     client, server = model(error(500))
     assert failure(step, client).fatal
     assert len(server.requests) == 2

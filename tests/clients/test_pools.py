@@ -96,7 +96,7 @@ def test_item_ids_are_not_sent_to_another_resource(serve, meter):
 def test_each_attempt_has_a_current_token_which_no_message_shows(serve, meter, monkeypatch):
     tokens = (f"stand-in-token-{number}" for number in range(99))
     monkeypatch.setattr(credentials, "azure_token_provider", lambda: lambda: next(tokens))
-    monkeypatch.setattr(backoff, "PROBATION_TRIES", 2)
+    monkeypatch.setattr(backoff, "TRIES_BEFORE_FIRST_ANSWER", 2)
     server = serve(lambda request: error(500, request.headers["Authorization"]))
     with pytest.raises(InfrastructureError, match=r"Bearer \[key\]"):
         step(azure((server.url, "a"), key=""))

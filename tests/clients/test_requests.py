@@ -93,7 +93,7 @@ def test_a_request_has_the_sdks_path_and_headers(serve, meter, variables, ending
     client = connect(read_config("AGENT"))
     client.complete_chat(HELLO)
     client._client.responses.create(model="m", input=HELLO)
-    incidental = ("x-stainless", "content-length", "accept-encoding", "connection")
+    incidental = ("x-stainless", "content-length")
 
     def essence(request):
         headers = {name.lower(): value for name, value in request.headers.items()}
@@ -114,11 +114,14 @@ def test_a_header_with_a_line_break_is_refused(model, variables):
     assert (caught.value.fatal, "private" in str(caught.value), server.requests) == (True, False, [])
 
 
-def test_any_text_can_be_sent(model):
-    client, server = model(say("ok"))
-    messages = [{"role": "user", "content": "naïve 😀 \ud83d \\"}]
-    client.complete_chat(messages)
-    assert server.requests[0].body["input"] == messages
+@pytest.mark.parametrize("api", APIS)
+def test_any_text_survives_both_ways(model, api):
+    text = "naïve 😀 \ud83d \\"
+    client, server = model(say(text), api=api)
+    first = step(client, [{"role": "user", "content": text}])
+    assert first.output_text == client.complete_chat(HELLO) == text
+    step(client, first.output)
+    assert all(json.dumps(text) in json.dumps(server.requests[n].body) for n in (0, 2))
 
 
 def test_a_server_without_a_key_gets_nobody_elses(model):

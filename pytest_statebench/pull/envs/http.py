@@ -1,11 +1,11 @@
 """The kind `http`: the contract of an environment, as JSON over POST."""
 
+import ssl
 from collections.abc import Sequence
-from http.client import HTTPException
+from functools import cache
 from typing import Any
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
 
+import httpx2
 from pydantic import BaseModel, Field, field_validator
 
 from pytest_statebench.errors import AgentError, InfrastructureError
@@ -69,11 +69,10 @@ class HttpEnv:
 
     def _post(self, route: str, body: Json, model: type[Reply]) -> Reply:
         url = f"{self._spec.url}/{route}"
-        request = Request(url, as_json(body).encode(), {"Content-Type": "application/json"})
         try:
-            status, content = _send(request, self._spec.timeout)
-        except (OSError, HTTPException) as error:
-            raise InfrastructureError(f"{url} gave no answer: {getattr(error, 'reason', error)}") from None
+            status, content = _send(url, as_json(body), self._spec.timeout)
+        except httpx2.HTTPError as error:
+            raise InfrastructureError(f"{url} gave no answer: {error}") from None
         if len(content) > MAX_REPLY_BYTES:
             raise InfrastructureError(f"{url} sent more than the limit of {MAX_REPLY_BYTES // 2**20} MiB")
         if status < 300:
@@ -86,10 +85,21 @@ class HttpEnv:
         raise InfrastructureError(f"{url} answered {status}: {detail}")
 
 
-def _send(request: Request, timeout: float) -> tuple[int, bytes]:
-    try:
-        response = urlopen(request, timeout=timeout)
-    except HTTPError as refusal:
-        response = refusal
-    with response:
-        return response.status, response.read(MAX_REPLY_BYTES + 1)
+def _send(url: str, body: str, timeout: float) -> tuple[int, bytes]:
+    """Post on a connection of its own, and stop reading once the reply is over the limit."""
+    content, headers = bytearray(), {"Content-Type": "application/json"}
+    verify = url.startswith("https") and _certificates()
+    with httpx2.stream(
+        "POST", url, content=body, headers=headers, timeout=timeout, verify=verify
+    ) as response:
+        for part in response.iter_bytes():
+            content += part
+            if len(content) > MAX_REPLY_BYTES:
+                break
+    return response.status_code, bytes(content)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than a step does."""
+    return httpx2.create_ssl_context()

@@ -77,7 +77,7 @@ class Harness:
             effort=settings.score_reasoning_effort,
         )
         own_agent = "statebench_agent" in overridden
-        agents = agent_factory(settings, protocol.domain, exposed=own_agent)
+        agents = agent_factory(settings, protocol.domain)
         identity = agents.identity | ({"agent": "statebench_agent"} if own_agent else {})
         source = AgentSource(agents.definitions, files)
         provenance = provenance_of(

@@ -2,7 +2,6 @@
 
 import inspect
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any, NoReturn, Protocol
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
@@ -44,8 +43,7 @@ def default_agent(settings: Settings) -> str:
     return StateBenchAgent.__name__ if _has_model(settings) else "reference"
 
 
-def agent_factory(settings: Settings, domain: Domain, *, exposed: bool = True) -> AgentFactory:
-    """`exposed` says whether code of the user's, such as a fixture, may get hold of the agents."""
+def agent_factory(settings: Settings, domain: Domain) -> AgentFactory:
     register_aliases()
     name = settings.agent_class or default_agent(settings)
     if name in CONTROLS:
@@ -54,15 +52,13 @@ def agent_factory(settings: Settings, domain: Domain, *, exposed: bool = True) -
         if settings.learnings:
             raise BenchError(f"the {name} agent uses no learnings; drop the learnings option")
         return ControlFactory(name)
-    return ClassFactory(load_root_agent_class(name), settings, domain, exposed=exposed)
+    return ClassFactory(load_root_agent_class(name), settings, domain)
 
 
 class ClassFactory:
     """Calls a class as STATE-Bench does, leaving out the arguments that it has no parameter for."""
 
-    def __init__(
-        self, agent_class: type[BaseAgent], settings: Settings, domain: Domain, *, exposed: bool = True
-    ) -> None:
+    def __init__(self, agent_class: type[BaseAgent], settings: Settings, domain: Domain) -> None:
         self._class, self._domain = agent_class, domain
         self._signature = inspect.signature(agent_class)
         self._keywords: Json = {"retrieve_learnings_top_k": settings.retrieve_learnings_top_k}
@@ -72,7 +68,7 @@ class ClassFactory:
         if self.learnings:
             self._keywords[PARAMETER] = self.learnings.path
         self._check_class(level)
-        self.client = _client(agent_class, settings, sdk_types=exposed or agent_class is not StateBenchAgent)
+        self.client = _client(agent_class, settings)
         custom = type(self.client) if settings.agent_client_class else None
         self.definitions: list[object] = [agent_class, *filter(None, [custom])]
         model = self.client.model_name
@@ -152,14 +148,14 @@ def _has_model(settings: Settings) -> bool:
     return bool(is_configured("AGENT") or settings.agent_provider or settings.agent_api_key_var)
 
 
-def _client(agent_class: type[BaseAgent], settings: Settings, *, sdk_types: bool) -> BaseLLMClient:
+def _client(agent_class: type[BaseAgent], settings: Settings) -> BaseLLMClient:
     if not settings.agent_client_class:
         if not _has_model(settings) and not issubclass(agent_class, StateBenchAgent):
             return _NoClient()
         config = read_config(
             "AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var
         )
-        return connect(replace(config, sdk_types=sdk_types))
+        return connect(config)
     client_class = load_root_client_class(settings.agent_client_class)
     try:
         client: object = client_class.from_env()

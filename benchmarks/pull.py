@@ -13,7 +13,7 @@ from statistics import median
 from typing import Any
 
 import pytest_statebench as sb
-from pytest_statebench.pull.harness import PullHarness
+from pytest_statebench.pull.benchmark import SuiteBenchmark
 from pytest_statebench.pull.policies import load_policy
 from pytest_statebench.settings import Settings
 
@@ -30,8 +30,8 @@ def bare(env: Any, spec: dict[str, Any], policy: Callable[[Any], Any]) -> int:
     return steps
 
 
-def driven(harness: PullHarness) -> int:
-    result = harness.run("task", 1)
+def driven(benchmark: SuiteBenchmark) -> int:
+    result = benchmark.play_and_score("task")
     assert result.reward
     assert result.verdict == "pass", result.reward.explanation
     return int(result.reward.components["steps"])
@@ -49,8 +49,8 @@ def measure(kind: str, spec: dict[str, Any], seconds: float, rounds: int) -> str
     env = sb.make_env(kind, protocol="offline") if kind == "statebench" else sb.make_env(kind)
     policy = balance if kind == "gymnasium" else None
     suite = {"tasks": [{"id": "task", "env": {"kind": kind, "spec": spec}}]}
-    harness = PullHarness(Settings(protocol="offline"), suite, load_policy(policy or "reference"))
-    sides = partial(bare, env, spec, policy or env.optimal_action), partial(driven, harness)
+    benchmark = SuiteBenchmark(Settings(protocol="offline"), suite, load_policy(policy or "reference"))
+    sides = partial(bare, env, spec, policy or env.optimal_action), partial(driven, benchmark)
     [steps] = {side() for side in sides}
     rates = [[episodes_a_second(side, seconds) for side in sides] for _ in range(rounds)]
     alone, ours = map(median, zip(*rates, strict=True))

@@ -17,9 +17,9 @@ from tempfile import TemporaryDirectory
 
 from pytest_statebench.agents.loader import BUNDLED_AGENTS, load_root_agent_class
 from pytest_statebench.data.domain import Domain, load_domain
+from pytest_statebench.data.learnings import Shelf
 from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.errors import BenchError
-from pytest_statebench.learning.artifact import Shelf
 from pytest_statebench.learning.building import learn, train_trajectories
 
 TOP_K = 3

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from pytest_statebench.bench import run_bench as run_bench
     from pytest_statebench.bench.optimizing import optimize as optimize
     from pytest_statebench.clients.base import BaseLLMClient as BaseLLMClient
+    from pytest_statebench.clients.errors import ContextOverflowError as ContextOverflowError
     from pytest_statebench.data.domain import load_domain as load_domain
     from pytest_statebench.domains import register_domain as register_domain
     from pytest_statebench.domains.database import Database as Database
@@ -48,6 +49,7 @@ _HOMES = {
     "BaseAgent": "agents.base",
     "BaseLLMClient": "clients.base",
     "BenchError": "errors",
+    "ContextOverflowError": "clients.errors",
     "Database": "domains.database",
     "EfficiencyMetrics": "records.transcript",
     "Finding": "judges",

@@ -26,9 +26,9 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("help"):
         return
     if _is_on(config, config.option):
-        from pytest_statebench import plugin
+        from pytest_statebench.plugin.activation import activate
 
-        plugin.activate(config)
+        activate(config)
     elif given := [option.name for option in OPTIONS if config.getoption(option.dest) is not None]:
         # Running the project's own tests instead would pass for a gate that was met.
         raise pytest.UsageError(f"--statebench-{given[0]} needs --statebench-domain or --statebench-suite")

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from pydantic_core import PydanticSerializationError, to_json
 
 from pytest_statebench.errors import BenchError
 
@@ -109,11 +108,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def indented_json(value: object) -> str:
-    """Through pydantic, because `json` indents in pure Python, which would be a tenth of a run's CPU."""
-    try:
-        return to_json(value, indent=2).decode()
-    except PydanticSerializationError:  # A lone surrogate, which only `json` lets through.
-        return json.dumps(value, indent=2, ensure_ascii=False)
+    return json.dumps(value, indent=2, ensure_ascii=False)
 
 
 def digest(content: bytes) -> str:

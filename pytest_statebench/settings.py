@@ -109,9 +109,7 @@ class Settings(BaseModel):
     def _consistent(self) -> Self:
         conflicts = {
             "--domain and --suite select different lanes; give one": self.domain and self.suite,
-            "--no-score and --retry-attempts are for conversations, not for --suite": (
-                self.suite and (self.no_score or self.retry_attempts > 1)
-            ),
+            "--no-score is for conversations, not for --suite": self.suite and self.no_score,
             "--policy needs --suite": self.policy and not self.suite,
             "--no-ux-score adds nothing to --no-score; give one": self.no_score and self.no_ux_score,
             "a gate needs scores; drop --no-score": self.no_score and self.gated,

@@ -1,8 +1,9 @@
 """The test behind every task x run of a pull suite."""
 
-from pytest_statebench.plugin.job import Job
+from pytest_statebench.plugin.reporting import assert_passed
+from pytest_statebench.runs.job import Job
 
 
-def test_task(statebench_rollout: Job) -> None:
+def test_task(statebench_suite_job: Job) -> None:
     """The policy reaches the environment's goal."""
-    statebench_rollout.assert_passed()
+    assert_passed(statebench_suite_job)

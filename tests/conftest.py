@@ -37,3 +37,19 @@ def project(_preloaded, pytester):
         for name in ("CI", "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
         yield Project(pytester, resources)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """Stands still, for every time limit in this process, until `advance(seconds)` is called."""
+
+    class Clock:
+        now = 1.0
+
+        def advance(self, seconds):
+            self.now += seconds
+
+    clock = Clock()
+    monkeypatch.setattr("pytest_statebench.clock.now", lambda: clock.now)
+    monkeypatch.setattr("pytest_statebench.episodes.timing._LONGEST_WAIT", 0.05)
+    return clock

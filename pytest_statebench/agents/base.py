@@ -46,6 +46,8 @@ class BaseAgent:
     """
 
     total_output_tokens = 0
+    _efforts: tuple[str, ...] = ()
+    """For a class that cannot work without the built-in client: the reasoning efforts that it passes on."""
     runtime_context: AgentRuntimeContext | None = None
 
     def __init__(self, runtime_context: AgentRuntimeContext | None = None) -> None:

@@ -11,7 +11,8 @@ from pytest_statebench.clients.llm import LLMClient
 from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.errors import AgentError
-from pytest_statebench.records.transcript import Json, call_record
+from pytest_statebench.records.events import ToolCalled
+from pytest_statebench.records.transcript import Json, call_record, plain
 
 EFFORTS = ("low", "medium", "high")
 MAX_REQUESTS_PER_TURN = 50
@@ -23,6 +24,8 @@ class UnusableArguments(AgentError, ValueError):
 
 class StateBenchAgent(BaseAgent):
     """A subclass that defines `retrieve_learnings(query, top_k=3) -> list[str]` offers it as a tool."""
+
+    _efforts = EFFORTS
 
     def __init__(
         self,
@@ -85,12 +88,12 @@ class StateBenchAgent(BaseAgent):
                 calls.append(call_record(item.name, arguments, result))
             else:
                 result = {"error": f"Unknown tool: {item.name}"}
-                current_meter().notes.add(f"the model called {item.name!r}, which is not a tool")
+                _note_unrun(item.name, arguments, f"the model called {item.name!r}, which is not a tool")
         except UnusableArguments as error:
-            if not dialect.current.forgiving:
+            if dialect.current.bad_arguments_fail:
                 raise
             result = {"error": str(error)}
-            current_meter().notes.add(f"the model sent unusable arguments to {item.name}")
+            _note_unrun(item.name, item.arguments, f"the model sent unusable arguments to {item.name}")
         output = json.dumps(result, ensure_ascii=False)
         return {"type": "function_call_output", "call_id": item.call_id, "output": output}
 
@@ -117,6 +120,11 @@ class StateBenchAgent(BaseAgent):
         if not isinstance(learnings, list) or not all(isinstance(item, str) for item in learnings):
             raise TypeError(f"retrieve_learnings must return list[str], but returned {learnings!r:.80}")
         return {"learnings": learnings[:top_k]}
+
+
+def _note_unrun(name: str, arguments: object, note: str) -> None:
+    current_meter().notes.add(note)
+    current_meter().on_event(ToolCalled(name=name, arguments=plain(arguments), ran=False))
 
 
 def _parse_arguments(item: Any) -> Json:

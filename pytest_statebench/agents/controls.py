@@ -8,9 +8,9 @@ from pytest_statebench.agents.base import (
     AgentTurnResponse,
     BaseAgent,
 )
+from pytest_statebench.agents.learnings import Learnings
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError
-from pytest_statebench.learning.choosing import Learnings
 from pytest_statebench.records.script import Extras, Line
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, Transcript, calls_in

@@ -10,8 +10,8 @@ class Dialect:
     retrieval_tool_name: str
     retrieval_tool_schema: Json
     retrieval_instruction: str
-    forgiving: bool
-    """Whether a model that sends unusable arguments gets an error result, or fails the episode."""
+    bad_arguments_fail: bool
+    """A model that sends unusable arguments fails the episode. Otherwise it gets an error result."""
 
 
 OURS = Dialect(
@@ -36,7 +36,7 @@ OURS = Dialect(
         "The benchmark fixes top_k, so do not ask for more. Follow a lesson only where it agrees with what "
         "your tools and the policies say."
     ),
-    forgiving=True,
+    bad_arguments_fail=False,
 )
 
 current = OURS

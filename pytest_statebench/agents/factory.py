@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import Any, NoReturn, Protocol
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
-from pytest_statebench.agents.builtin import EFFORTS, StateBenchAgent
+from pytest_statebench.agents.learnings import PARAMETER, Learnings, learnings_for
 from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class
 from pytest_statebench.aliases import register_aliases
 from pytest_statebench.clients.base import BaseLLMClient
@@ -16,7 +16,6 @@ from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.files import digest, digest_json, read_bytes
 from pytest_statebench.identity.files import source_file
-from pytest_statebench.learning.choosing import PARAMETER, Learnings, learnings_for
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -40,11 +39,15 @@ class AgentFactory(Protocol):
 
 
 def default_agent(settings: Settings) -> str:
-    return StateBenchAgent.__name__ if _has_model(settings) else "reference"
+    return "StateBenchAgent" if _has_model(settings) else "reference"
 
 
-def agent_factory(settings: Settings, domain: Domain) -> AgentFactory:
+def agent_factory(
+    settings: Settings, domain: Domain, agent_class: type[BaseAgent] | None = None
+) -> AgentFactory:
     register_aliases()
+    if agent_class:
+        return ClassFactory(agent_class, settings, domain)
     name = settings.agent_class or default_agent(settings)
     if name in CONTROLS:
         from pytest_statebench.agents.controls import ControlFactory
@@ -120,9 +123,9 @@ class ClassFactory:
             and self._class.generate_next_turn is BaseAgent.generate_next_turn
         ):
             raise BenchError(f"{name} must override generate_next_turn or act")
-        if level and issubclass(self._class, StateBenchAgent):
-            if level not in EFFORTS:
-                raise BenchError(f"the reasoning level {level!r} is not one of {', '.join(EFFORTS)}")
+        if level and (efforts := self._class._efforts):
+            if level not in efforts:
+                raise BenchError(f"the reasoning level {level!r} is not one of {', '.join(efforts)}")
             if "agent_reasoning_effort" not in kwargs:
                 raise BenchError(
                     f"{name} would run without the reasoning level that its results would claim; "
@@ -150,7 +153,7 @@ def _has_model(settings: Settings) -> bool:
 
 def _client(agent_class: type[BaseAgent], settings: Settings) -> BaseLLMClient:
     if not settings.agent_client_class:
-        if not _has_model(settings) and not issubclass(agent_class, StateBenchAgent):
+        if not _has_model(settings) and not agent_class._efforts:
             return _NoClient()
         config = read_config(
             "AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var

@@ -11,10 +11,9 @@ from pydantic import BaseModel, Field, ValidationError
 from pytest_statebench.audit.differences import differences
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
-from pytest_statebench.episodes.judging import with_verdict
+from pytest_statebench.episodes.verdicts import with_verdict
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.files import explain
-from pytest_statebench.judges.evidence import matches
 from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.provenance import Provenance
@@ -22,6 +21,7 @@ from pytest_statebench.records.result import Result
 from pytest_statebench.records.script import Extras, calls_named
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import EfficiencyMetrics, Json, calls_in, is_error
+from pytest_statebench.scoring.evidence import matches
 
 PROSE_KEYS = frozenset(
     (

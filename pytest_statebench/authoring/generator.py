@@ -19,7 +19,7 @@ from pytest_statebench.data.folder import DataFolder
 from pytest_statebench.data.lock import write_lock
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest, digest_json, read_bytes, read_model, write_json
-from pytest_statebench.harness import Harness
+from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
 
@@ -118,14 +118,14 @@ def write_set(folder: DataFolder, draws: Sequence[Draw]) -> None:
     write_lock(load_domain(folder.domain, folder.root))
 
     settings = Settings(protocol="offline", agent_class="reference", data=folder.root)
-    harness = Harness.assemble(settings, folder.domain)
+    benchmark = AgentConversations.assemble(settings, folder.domain)
     failures = {}
     for draw, story in zip(draws, stories, strict=True):
-        result = harness.run(harness.domain.task(draw.task_id))
+        result = benchmark.play_and_score(draw.task_id)
         if found := list(flaws(story, result)):
             failures[draw.scenario.name] = f"the reference fails {draw}: {'; '.join(found)}"
         elif draw.split == "train":
-            write_trajectory(folder.train_trajectories, harness.domain, result)
+            write_trajectory(folder.train_trajectories, benchmark.domain, result)
     if failures:
         raise BenchError("\n".join(failures.values()))
 

@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 from pytest_statebench.authoring.stage import Stage
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError, unknown
-from pytest_statebench.judges.evidence import states
 from pytest_statebench.records.script import (
     Call,
     Calls,
@@ -26,6 +25,7 @@ from pytest_statebench.records.script import (
     Turn,
     Waits,
 )
+from pytest_statebench.scoring.evidence import states
 
 MAX_LINES = 5
 """More would leave an agent that takes two turns over each too little room under the turn limit."""

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from pytest_statebench.authoring.scenario import Scenario
 from pytest_statebench.authoring.story import Story
-from pytest_statebench.judges.evidence import first_call, took_effect, turn_answered
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.script import Cue, Extras, Line, Script
 from pytest_statebench.records.transcript import Json, calls_in, is_error
+from pytest_statebench.scoring.evidence import first_call, took_effect, turn_answered
 from pytest_statebench.simulators.scripted import GO_ON, NO_MORE_TO_ADD, WRAP_UP
 
 _KIND_AND_EVIDENCE = {

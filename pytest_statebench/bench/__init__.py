@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pytest_statebench.bench.running import Bench
+from pytest_statebench.bench.running import bench
 from pytest_statebench.errors import unknown
 from pytest_statebench.pull.suite import SuiteSource
 from pytest_statebench.records.transcript import Json
@@ -18,6 +18,9 @@ OPTION_NAMES = (
     "timeout",
     "output_dir",
     "prices",
+    "resume",
+    "max_cost",
+    "retry_attempts",
 )
 
 
@@ -35,11 +38,16 @@ def run_bench(
     `pull` takes a suite and a policy. `push` takes a domain's name and an agent class. `artifact_in` takes a
     domain's name and, as `submission`, saved trajectories. `options` are the plugin's, with `num_runs` at 1.
     """
+    return bench(
+        suite, agent, checked_options(options), "", control_mode, submission, evidence_class
+    ).document
+
+
+def checked_options(options: Json) -> Settings:
     for name in options:
         if name not in OPTION_NAMES:
             raise unknown("option", name, OPTION_NAMES)
-    settings = bench_settings(options, prefix="")
-    return Bench(suite, agent, control_mode, submission, evidence_class, settings).run().document
+    return bench_settings(options, prefix="")
 
 
 def bench_settings(options: Json, prefix: str) -> Settings:

@@ -7,19 +7,13 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from pytest_statebench.agents.factory import CONTROLS
 from pytest_statebench.bench import OPTION_NAMES, bench_settings
-from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, Bench
+from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, bench
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import parse_json, write_json
 from pytest_statebench.options import OPTIONS
-from pytest_statebench.protocols import fell_to_offline
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import filtered, printable
-from pytest_statebench.results.baselines import Baseline
-from pytest_statebench.results.comparison import check_comparable
-from pytest_statebench.results.gates import exit_status, run_checks
-from pytest_statebench.results.metrics import Plan, compute_metrics
 
 _OPTIONS = [
     option for option in OPTIONS if option.field in (*OPTION_NAMES, "min_pass_rate", "baseline", "max_void")
@@ -39,42 +33,27 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--evidence-class", choices=EVIDENCE_CLASSES, help="what you claim the run to be")
     parser.add_argument("--output", type=Path, metavar="FILE", help="default: standard output")
     for option in _OPTIONS:
-        summary = _OWN_HELP.get(option.field, option.help)
-        parser.add_argument(f"--{option.name}", metavar=option.metavar, help=summary)
+        option = option._replace(help=_OWN_HELP.get(option.field, option.help))
+        parser.add_argument(f"--{option.name}", **option.argparse_keywords)
 
 
 def run(args: argparse.Namespace) -> int:
     settings = bench_settings({option.field: getattr(args, option.field) for option in _OPTIONS}, "--")
+    _check_writable(args.output)
     # Standard output is for the JSON alone, whatever a policy prints.
     with redirect_stdout(sys.stderr), filtered(sys.stderr):
-        bench = Bench(
-            args.suite, _agent(args.agent), args.mode, args.submission, args.evidence_class, settings
+        document, done, summary = bench(
+            args.suite, _agent(args.agent), settings, "--", args.mode, args.submission, args.evidence_class
         )
-        lane, setup = bench.lane, bench.lane.provenance.setup
-        if settings.gated and lane.protocol_defaulted and setup.agent not in CONTROLS:
-            raise fell_to_offline("--")
-        found = None
-        if settings.baseline:
-            found = Baseline.find(
-                settings.baseline, setup.domain, settings.output_dir, several=False, joins=False
-            )
-        baseline = found.metrics if found else None
-        if baseline:
-            check_comparable(baseline, lane.provenance, {slot.task_id for slot in lane.slots})
-        _check_writable(args.output)
-        document, rows = bench.run(found)
     if args.output:
         write_json(args.output, document)
     else:
         print(json.dumps(document, indent=2))
-    metrics = compute_metrics(rows, Plan(setup.domain, lane.provenance.split, lane.split_ids, lane.slots))
-    checks = run_checks(metrics, settings, baseline)
-    moved_to = bench.ledger and bench.ledger.moved_to
-    lines = [*_summary(document), *(check.message for check in checks)]
-    lines += [f"earlier results were moved to {moved_to}"] if moved_to else []
-    lines += [f"the baseline is {found.advice}"] if found and found.advice else []
+    [(name, checks)] = summary.checks.items()
+    lines = [*_summary(document), *done.describe(name), *(check.message for check in checks)]
+    lines += [f"stopped: {done.stop.reason}"] * bool(done.stop.reason)
     print(printable("\n".join(lines)), file=sys.stdout if args.output else sys.stderr)
-    return exit_status(checks)
+    return summary.status
 
 
 def _agent(text: str | None) -> object:

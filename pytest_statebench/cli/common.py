@@ -49,7 +49,9 @@ def warn_about(*paths: Path) -> None:
                     print(printable(f"note: {caveat}"), file=sys.stderr)
 
 
-def read_selection(folders: list[ResultsFolder], args: argparse.Namespace) -> SavedRun:
+def read_selection(
+    folders: list[ResultsFolder], args: argparse.Namespace, *, any_judges: bool = False
+) -> SavedRun:
     warn_about(*(folder.path for folder in folders))
     return read_run(
         folders,
@@ -58,6 +60,7 @@ def read_selection(folders: list[ResultsFolder], args: argparse.Namespace) -> Sa
         split=args.split,
         num_runs=args.num_runs,
         first_run=args.num_runs_idx_start,
+        any_judges=any_judges,
     )
 
 

@@ -15,10 +15,10 @@ from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import check_lock
 from pytest_statebench.domains import expand
-from pytest_statebench.episodes.actor import Actor
 from pytest_statebench.episodes.faults import describe
+from pytest_statebench.episodes.timing import TimedThread
 from pytest_statebench.errors import BenchError, ExitStatus
-from pytest_statebench.harness import Harness
+from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.options import OPTIONS
 from pytest_statebench.results.prices import Prices
 from pytest_statebench.results.summary import describe_setup
@@ -34,7 +34,7 @@ _TOOL = {
     "parameters": {"type": "object", "properties": {}},
 }
 
-Check = tuple[str, Callable[[], str]]
+Probe = tuple[str, Callable[[], str]]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -59,8 +59,8 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _checks(settings: Settings) -> Iterator[Check]:
-    harnesses: list[Harness] = []
+def _checks(settings: Settings) -> Iterator[Probe]:
+    benchmarks: list[AgentConversations] = []
     sound: set[str] = set()
 
     def data(name: str) -> str:
@@ -69,18 +69,18 @@ def _checks(settings: Settings) -> Iterator[Check]:
         return found
 
     def set_up(name: str) -> str:
-        harness = Harness.assemble(settings, name)
-        harness.validate(harness.domain.task_ids(settings.chosen_split))
-        harnesses.append(harness)
-        return "; ".join(describe_setup(harness.provenance))
+        benchmark = AgentConversations.assemble(settings, name)
+        benchmark.validate()
+        benchmarks.append(benchmark)
+        return "; ".join(describe_setup(benchmark.provenance))
 
     yield "agent class", partial(_agent_class, settings)
     for name in expand(settings.domain):
         yield f"{name} data and lock", partial(data, name)
         if name in sound:  # Or the set-up would only list the same faults again.
             yield f"{name} set-up", partial(set_up, name)
-    if harnesses:
-        yield from _model_checks(harnesses[0])
+    if benchmarks:
+        yield from _model_checks(benchmarks[0])
 
 
 def _agent_class(settings: Settings) -> str:
@@ -96,8 +96,8 @@ def _data(name: str, settings: Settings) -> str:
     return f"{len(task_ids)} tasks, lock {check_lock(domain).digest[:12]}"
 
 
-def _model_checks(harness: Harness) -> Iterator[Check]:
-    settings, setup = harness.settings, harness.provenance.setup
+def _model_checks(benchmark: AgentConversations) -> Iterator[Probe]:
+    settings, setup = benchmark.settings, benchmark.provenance.setup
     prices = Prices(settings.prices)
     if setup.agent_client:
         yield "agent model", lambda: f"not called: {setup.agent_client} is a client of your own"
@@ -127,8 +127,8 @@ def _members(client: LLMClient | PooledLLMClient) -> list[LLMClient]:
 
 
 def _call(request: Callable[[], object], prices: Prices) -> str:
-    with closing(Actor("model", _SECONDS_PER_CALL)) as actor:
-        actor.run(request)
-    call = actor.meter.calls[-1]
+    with closing(TimedThread("judge", _SECONDS_PER_CALL)) as thread:
+        thread.run(request)
+    call = thread.meter.calls[-1]
     price = "priced" if prices.of_call(call) is not None else "price unknown"
     return f"{call.deployment} answered as {call.model} ({price})"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pytest_statebench.agents.loader import load_root_agent_class
 from pytest_statebench.data.domain import load_domain
+from pytest_statebench.data.learnings import Shelf
 from pytest_statebench.domains import expand
 from pytest_statebench.errors import ExitStatus
-from pytest_statebench.learning.artifact import Shelf
 from pytest_statebench.learning.building import learn
 from pytest_statebench.settings import Settings
 

@@ -7,9 +7,8 @@ from pytest_statebench.cli.common import add_selection, read_selection, say
 from pytest_statebench.errors import BenchError, ExitStatus, some
 from pytest_statebench.files import write_json
 from pytest_statebench.results.comparison import check_alike, compare
-from pytest_statebench.results.ledger import OUTPUTS
 from pytest_statebench.results.metrics import compute_metrics
-from pytest_statebench.results.store import ResultsFolder
+from pytest_statebench.results.store import OUTPUTS, ResultsFolder
 from pytest_statebench.results.summary import describe_metrics
 
 

@@ -15,6 +15,7 @@ from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.replies import ModelReply, read_reply
 from pytest_statebench.clients.retry import Dispatcher
 from pytest_statebench.errors import AgentError, InfrastructureError
+from pytest_statebench.records.events import Said
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ class Channel:
                     "previous_response_id": previous or None,
                 }
                 kept = items + deepcopy(reply.body["output"])
+            if reply.text.strip() and any(item["type"] == "function_call" for item in response["output"]):
+                current_meter().on_event(Said(role=current_meter().role, text=reply.text, aside=True))
             self.history.add(response["id"], Link(deployment, kept))
             from pytest_statebench.clients.responses import response_of
 

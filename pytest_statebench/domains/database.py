@@ -1,6 +1,7 @@
 """The typed tables of a world, and one episode's copy of them."""
 
 from collections.abc import Iterable
+from copy import deepcopy
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any, Self
@@ -10,7 +11,7 @@ from pydantic_core import CoreSchema, core_schema
 
 from pytest_statebench.records.diff import Snapshot
 from pytest_statebench.records.task import check_clock
-from pytest_statebench.records.transcript import Json, clone
+from pytest_statebench.records.transcript import Json
 
 
 class Record(BaseModel):
@@ -18,7 +19,7 @@ class Record(BaseModel):
 
     def to_dict(self) -> Json:
         # Not model_dump(), which would coerce those values or warn about them.
-        return {name: clone(v) if isinstance(v, list | dict) else v for name, v in vars(self).items()}
+        return {name: deepcopy(v) if isinstance(v, list | dict) else v for name, v in vars(self).items()}
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ class Database(BaseModel):
 
     @classmethod
     def load(cls, document: Json, now: str) -> Self:
-        tables = {name: clone(document[name]) for name in cls.tables() if name in document}
+        tables = {name: deepcopy(document[name]) for name in cls.tables() if name in document}
         return cls.model_validate({**tables, "now": now})
 
     @property

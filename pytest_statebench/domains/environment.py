@@ -4,6 +4,7 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from pytest_statebench.domains.tools import ToolError
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
 from pytest_statebench.records.diff import Snapshot, StateDiff
-from pytest_statebench.records.transcript import Json, call_record, clone
+from pytest_statebench.records.transcript import Json, call_record
 
 MAX_ARGUMENT_CHARS = 1_000_000
 MAX_ARGUMENT_DEPTH = 50
@@ -26,7 +27,6 @@ class Environment(ABC):
     """Every call that has run, as `{name, arguments, result}`."""
     failure: Exception | None = None
     """What must end the episode, kept here because an agent may swallow the exception."""
-    max_calls: int | None = None
 
     def __init__(self, schemas: list[Json]) -> None:
         self._schemas = schemas
@@ -34,6 +34,8 @@ class Environment(ABC):
         self._closed = False
         self._start = self._snapshot()
         self.calls = []
+        self._on_call: Callable[[Json], None] = lambda call: None
+        self._max_calls: int | None = None
 
     @abstractmethod
     def _run(self, name: str, arguments: Json) -> Json: ...
@@ -45,11 +47,17 @@ class Environment(ABC):
     @property
     def tools(self) -> list[Json]:
         """The tools' schemas."""
-        return clone(self._schemas)
+        return deepcopy(self._schemas)
 
     @property
     def tool_handlers(self) -> dict[str, Callable[[Json], Json]]:
         return {schema["name"]: partial(self.call, schema["name"]) for schema in self._schemas}
+
+    def watch(self, on_call: Callable[[Json], None], max_calls: int) -> None:
+        """Tell an episode of every call, those so far included, and hold to its limit."""
+        self._on_call, self._max_calls = on_call, max_calls
+        for call in self.calls:
+            on_call(call)
 
     def close(self) -> None:
         """Refuse further calls, so that an agent that outlives its episode changes nothing."""
@@ -63,8 +71,8 @@ class Environment(ABC):
         with self._lock:
             if self._closed:
                 raise Abandoned
-            if len(self.calls) == self.max_calls:
-                self.failure = AgentError(f"the agent went past the limit of {self.max_calls} tool calls")
+            if len(self.calls) == self._max_calls:
+                self.failure = AgentError(f"the agent went past the limit of {self._max_calls} tool calls")
                 raise self.failure
             try:
                 text = _as_json(arguments)
@@ -72,8 +80,9 @@ class Environment(ABC):
                 text, result = "{}", {"error": str(error)}
             else:
                 result = self._run(name, json.loads(text))
-            self.calls.append(call_record(name, json.loads(text), clone(result)))
-            return clone(result)
+            self.calls.append(call_record(name, json.loads(text), deepcopy(result)))
+            self._on_call(self.calls[-1])
+            return deepcopy(result)
 
     def snapshot(self) -> Snapshot:
         with self._lock:
@@ -81,7 +90,7 @@ class Environment(ABC):
 
     def diff(self) -> StateDiff:
         """What has changed since the start."""
-        return clone(StateDiff.compute(self._start, self.snapshot()))
+        return deepcopy(StateDiff.compute(self._start, self.snapshot()))
 
 
 class WorldEnvironment(Environment):

@@ -8,9 +8,10 @@ from typing import Literal
 
 from pytest_statebench import bundled
 from pytest_statebench.clients.errors import ConnectionFailure, as_outage
-from pytest_statebench.episodes.actor import OutOfTime
+from pytest_statebench.episodes.timing import OutOfTime
 from pytest_statebench.errors import AgentError, InfrastructureError
-from pytest_statebench.records.result import Ending, Fault, Role
+from pytest_statebench.records.result import Ending, Fault
+from pytest_statebench.records.usage import Role
 from pytest_statebench.redaction import redact
 
 _PLUMBING = tuple(

@@ -1,26 +1,29 @@
-"""Turning a finished conversation into a verdict."""
+"""Checks a finished conversation's state, and asks its judges."""
 
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from functools import partial
+from itertools import chain
 
 from pydantic import TypeAdapter, ValidationError
 
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.folder import JUDGE_PROMPTS
-from pytest_statebench.episodes.actor import Actor
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.episodes.interruption import Interrupted
+from pytest_statebench.episodes.timing import TimedThread
+from pytest_statebench.episodes.verdicts import with_fault, with_verdict
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.files import explain
 from pytest_statebench.judges import Finding, Judge, Ratings, UnusableReply
 from pytest_statebench.protocols.base import EvalProtocol
-from pytest_statebench.records.result import Ending, Fault, Result, Role
+from pytest_statebench.records.events import Event
+from pytest_statebench.records.result import Fault, Result
 from pytest_statebench.records.task import Task
-from pytest_statebench.records.transcript import EfficiencyMetrics, Json, clone, plain
+from pytest_statebench.records.transcript import Json, plain
 from pytest_statebench.records.usage import Spend
-from pytest_statebench.scoring.ux import ux_keys
 
 JUDGE_TRIES = 3
 
@@ -86,65 +89,30 @@ def _with_judges_verdicts(
     questions = [_requirements] * requirements + [_experience] * experience
     update: Json = {}
     faults: list[Fault] = []
+    heard: list[list[Event]] = [[] for _ in questions]
     with ExitStack() as stack:
-        actors = [stack.enter_context(closing(Actor("judge", timeout))) for _ in questions]
+        threads = [stack.enter_context(closing(TimedThread("judge", timeout, log.append))) for log in heard]
         answers = [
-            actor.start(partial(_until_usable, partial(question, judge, task, result)))
-            for actor, question in zip(actors, questions, strict=True)
+            thread.start(partial(_until_usable, partial(question, judge, task, result)))
+            for thread, question in zip(threads, questions, strict=True)
         ]
-        for actor, answer in zip(actors, answers, strict=True):
+        for thread, answer in zip(threads, answers, strict=True):
             try:
-                update |= actor.finish(answer)
+                update |= thread.finish(answer)
             except Interrupted:
-                return result.model_copy(update={"usage": _with_judges_spend(result, actors)})
+                update, faults = {}, [result.fault] if result.fault else []
+                break
             except Exception as error:
                 faults.append(describe("judge", error))
-    fault = max(faults, key=lambda fault: fault.fatal, default=None)
-    return result.model_copy(update={**update, "fault": fault, "usage": _with_judges_spend(result, actors)})
-
-
-def _with_judges_spend(result: Result, judges: list[Actor]) -> dict[Role, Spend]:
-    spent = [result.usage.get("judge", Spend()), *(judge.meter.spend() for judge in judges)]
-    calls = [call for spend in spent for call in spend.calls]
-    return result.usage | {"judge": Spend(calls=calls, incomplete=any(spend.incomplete for spend in spent))}
-
-
-def with_verdict(result: Result) -> Result:
-    """Pass, fail or void, from the parts. A void has no score that a reader could mistake for one."""
-    if result.ended_by in (Ending.AGENT_ERROR, Ending.TIMEOUT):
-        return result.model_copy(update={"verdict": "fail", "task_completion_pass": 0})
-    if result.fault:
-        return result.model_copy(update={"verdict": "void", "task_completion_pass": None, "ux_score": None})
-    update: Json = {"verdict": None, "task_completion_pass": None}
-    if result.state_requirements_met is not None and result.task_requirements_met is not None:
-        passed = result.state_requirements_met & result.task_requirements_met
-        update = {"verdict": "pass" if passed else "fail", "task_completion_pass": passed}
-    if result.ux_user_control and result.ux_user_effort and result.ux_response_density:
-        counts = EfficiencyMetrics.count(result.conversation)
-        update |= ux_keys(result.ux_user_control, result.ux_user_effort, result.ux_response_density, counts)
-    return result.model_copy(update=update)
-
-
-def voided(result: Result, fault: Fault) -> Result:
-    """`result` as a void. A conversation that had ended stays fit to be judged."""
-    ending = result.ended_by or Ending.OUTAGE
-    return with_verdict(result.model_copy(update={"ended_by": ending, "fault": result.fault or fault}))
-
-
-def lost(saved: Result | None, blank: Result, cause: str) -> Result:
-    """The void of an episode whose process died, with the cost of each role at work marked as a floor."""
-    assert blank.provenance
-    setup = blank.provenance.setup
-    models = bool(setup.judge_reasoning_effort)
-    paid: dict[Role, bool] = {"agent": setup.agent not in ("reference", "noop"), "simulator": models}
-    if saved and saved.judgeable:
-        result, paid = saved, {"judge": models}
-    else:
-        result = blank.model_copy(update={"earlier_attempts": saved.as_attempts() if saved else []})
-    for role in filter(paid.get, paid):
-        spend = Spend(calls=result.usage.get(role, Spend()).calls, incomplete=True)
-        result = result.model_copy(update={"usage": result.usage | {role: spend}})
-    return voided(result, Fault(source="harness", message=cause))
+    spent = [result.usage.get("judge", Spend()), *(thread.meter.spend() for thread in threads)]
+    spend = Spend(
+        calls=[call for one in spent for call in one.calls], incomplete=any(one.incomplete for one in spent)
+    )
+    result = result.model_copy(update=update | {"usage": result.usage | {"judge": spend}})
+    if spend.calls:
+        result.evidence = result.evidence.model_copy(update={"evidence_class": "live_lane"})
+    result.events = [*result.events, *chain(*heard)]
+    return with_fault(result, max(faults, key=lambda fault: fault.fatal, default=None))
 
 
 def _until_usable(ask: Callable[[], Json]) -> Json:
@@ -161,7 +129,7 @@ def _until_usable(ask: Callable[[], Json]) -> Json:
 def _requirements(judge: Judge, task: Task, result: Result) -> Json:
     findings: list[Finding] = []
     if task.task_requirements:
-        reply = judge.check_requirements(task, clone(result.conversation), clone(result.state_diff))
+        reply = judge.check_requirements(task, deepcopy(result.conversation), deepcopy(result.state_diff))
         findings = _FINDINGS.validate_python(reply)
     expected, found = Counter(task.requirement_ids), Counter(finding.id for finding in findings)
     if expected != found:
@@ -177,7 +145,7 @@ def _requirements(judge: Judge, task: Task, result: Result) -> Json:
 
 
 def _experience(judge: Judge, task: Task, result: Result) -> Json:
-    reply = judge.rate_experience(task, clone(result.conversation))
+    reply = judge.rate_experience(task, deepcopy(result.conversation))
     if reply is None:
         return {}
     return {f"ux_{name}": value for name, value in Ratings.model_validate(reply)}

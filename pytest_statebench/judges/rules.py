@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from pytest_statebench.errors import BenchError
 from pytest_statebench.judges import Finding
-from pytest_statebench.judges.evidence import first_call, turn_answered, turn_told
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.script import Call, Calls, Check, Extras, Fact, NeverCalls, Tells, Waits
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Transcript
+from pytest_statebench.scoring.evidence import first_call, turn_answered, turn_told
 from pytest_statebench.simulators.scripted import follows
 
 Decision = tuple[bool, str]

@@ -9,10 +9,10 @@ from tempfile import TemporaryDirectory
 from pydantic import BaseModel, Field
 
 from pytest_statebench.data.domain import Domain
+from pytest_statebench.data.learnings import Manifest, Shelf, artifact_digest, data_digest
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest_json, read_model, write_json
-from pytest_statebench.learning.artifact import Manifest, Shelf, artifact_digest, data_digest
 from pytest_statebench.records.transcript import Json, Transcript
 
 Builder = Callable[[Path, Path], object]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_statebench.plugin.run import RUN, Part
+from pytest_statebench.plugin.plan import PLAN
 from pytest_statebench.results.rows import Slot
 
 NAMED_IDS = pytest.StashKey[list[str]]()
@@ -30,7 +30,7 @@ def take_over_arguments(config: pytest.Config) -> None:
 
 
 def locate(nodeid: str) -> tuple[str, Slot]:
-    """The part and the slot of an item, for the xdist controller, which only ever sees its id."""
+    """The benchmark and the slot of an item, for the xdist controller, which only ever sees its id."""
     if not (found := _NODE_ID.match(nodeid)):
         raise pytest.UsageError(
             f"{nodeid} is not one task x run; a benchmark's fixtures cannot be parametrized"
@@ -38,21 +38,22 @@ def locate(nodeid: str) -> tuple[str, Slot]:
     return found["part"], Slot(found["task"].encode().decode("unicode_escape"), int(found["run"]))
 
 
-def part_of(node: pytest.Item | pytest.Collector) -> Part:
+def module_name(node: pytest.Item | pytest.Collector) -> str:
+    """The domain or the suite that a node belongs to."""
     module = node.getparent(pytest.Module)
     assert module
-    return node.config.stash[RUN].parts[module.name]
+    return module.name
 
 
 class Benchmarks(pytest.Directory):
     def collect(self) -> Iterable[pytest.Module]:
-        run = self.config.stash[RUN]
-        for name, part in run.parts.items():
-            if part.task_ids:
+        plan = self.config.stash[PLAN]
+        for name in plan.split_ids:
+            if plan.task_ids(name):
                 # The node id is the name alone, so that it is short and the same on every machine.
                 module = pytest.Module.from_parent(self, path=self.path, name=name, nodeid=name)
                 module.obj = importlib.import_module(
-                    f"{_SUITES}.{'pull' if run.settings.suite else 'episode'}"
+                    f"{_SUITES}.{'pull' if plan.settings.suite else 'episode'}"
                 )
                 yield module
 
@@ -63,8 +64,9 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Col
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
-    part, runs = part_of(metafunc.definition), metafunc.config.stash[RUN].settings.runs
-    slots = [Slot(task_id, run) for run in runs for task_id in part.task_ids]
+    plan = metafunc.config.stash[PLAN]
+    task_ids = plan.task_ids(module_name(metafunc.definition))
+    slots = [Slot(task_id, run) for run in plan.settings.runs for task_id in task_ids]
     metafunc.parametrize("statebench_slot", slots, ids=str)
 
 

@@ -1,10 +1,9 @@
 """The parts of an episode. A conftest.py may override any of the first five."""
 
 import inspect
-from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import pytest
 
@@ -12,13 +11,14 @@ from pytest_statebench.agents.base import BaseAgent
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.errors import BenchError
-from pytest_statebench.harness import Harness
 from pytest_statebench.judges import Judge
-from pytest_statebench.plugin.collection import part_of
-from pytest_statebench.plugin.job import JOB, Job
-from pytest_statebench.plugin.run import PREFIX, RUN, refuse_fallbacks
+from pytest_statebench.lanes.base import Given
+from pytest_statebench.lanes.conversations import AgentConversations
+from pytest_statebench.plugin.plan import PLAN, PREFIX, refuse_default_agent
+from pytest_statebench.plugin.reporting import JOB
 from pytest_statebench.records.task import Task
 from pytest_statebench.results.rows import Slot
+from pytest_statebench.runs.job import Job
 from pytest_statebench.simulators import Simulator
 
 OVERRIDABLE = (
@@ -37,53 +37,32 @@ _THEIRS = pytest.StashKey[dict[str, pytest.FixtureDef[Any]]]()
 @pytest.fixture
 def statebench_task(request: pytest.FixtureRequest, statebench_slot: Slot) -> Task:
     """The task of this episode, answers included."""
-    return _harness(request).domain.task(statebench_slot.task_id)
+    return _benchmark(request).domain.task(statebench_slot.task_id)
 
 
 @pytest.fixture
 def statebench_env(request: pytest.FixtureRequest, statebench_task: Task) -> Environment:
     """A fresh database behind the domain's tools."""
-    return _harness(request).domain.environment(statebench_task)
+    return _benchmark(request).domain.environment(statebench_task)
 
 
 @pytest.fixture
 def statebench_simulator(request: pytest.FixtureRequest, statebench_task: Task) -> Simulator:
     """The customer."""
-    return _harness(request).protocol.simulator(statebench_task)
+    return _benchmark(request).protocol.simulator(statebench_task)
 
 
 @pytest.fixture
 def statebench_judge(request: pytest.FixtureRequest) -> Judge:
     """The judge of conduct and of user experience."""
-    return _harness(request).protocol.judge()
+    return _benchmark(request).protocol.judge()
 
 
 @pytest.fixture
-def statebench_agent(
-    request: pytest.FixtureRequest,
-    statebench_slot: Slot,
-    statebench_task: Task,
-    statebench_env: Environment,
-    statebench_attempt: Episode,
-) -> BaseAgent:
+def statebench_agent(request: pytest.FixtureRequest, statebench_episode: Episode) -> BaseAgent:
     """A new agent, built on the thread that it will run on."""
-    return _harness(request).build_agent(
-        statebench_attempt, statebench_task, statebench_slot.run, statebench_env
-    )
-
-
-@pytest.fixture
-def statebench_attempt(
-    request: pytest.FixtureRequest,
-    statebench_slot: Slot,
-    statebench_task: Task,
-    statebench_env: Environment,
-    statebench_simulator: Simulator,
-) -> Episode:
-    """The conversation that the agent is about to join."""
-    return _harness(request).episode(
-        statebench_task, statebench_slot.run, statebench_env, statebench_simulator
-    )
+    job = _job(request)
+    return _benchmark(request).build_agent(statebench_episode, job.slot.run, job.folder)
 
 
 @pytest.fixture
@@ -93,35 +72,37 @@ def statebench_episode(
     statebench_task: Task,
     statebench_env: Environment,
     statebench_simulator: Simulator,
+) -> Episode:
+    """The conversation that the agent is about to join."""
+    if statebench_task.task_id != statebench_slot.task_id:
+        raise BenchError("statebench_task must keep the task's id")
+    return _benchmark(request).episode(statebench_slot, statebench_task, statebench_env, statebench_simulator)
+
+
+@pytest.fixture
+def statebench_job(
+    request: pytest.FixtureRequest,
+    statebench_simulator: Simulator,
     statebench_judge: Judge,
-    statebench_attempt: Episode,
+    statebench_episode: Episode,
 ) -> Job:
-    """The episode, under way."""
-    harness, slot = _harness(request), statebench_slot
-    job: Job = request.node.stash[JOB]
+    """The conversation's job, ready to start."""
+    job, episode = _job(request), statebench_episode
     if job.needs_playing:
         # Asked for here, not as an argument, because an agent that cannot be built has failed its episode.
-        statebench_attempt.admit(partial(request.getfixturevalue, "statebench_agent"))
+        episode.admit(lambda: _benchmark(request).wrap(request.getfixturevalue("statebench_agent")))
         _check_fixtures(request.config)
-        if statebench_task.task_id != slot.task_id:
-            raise BenchError("statebench_task must keep the task's id")
-    parts = (statebench_task, slot.run, statebench_env, statebench_simulator, statebench_attempt)
-    job.start(
-        partial(harness.play, *parts, go_on=lambda: not job.host.stopping),
-        partial(harness.score, task=statebench_task, judge=statebench_judge),
+    job.given = Given(
+        task=episode.task, simulator=statebench_simulator, judge=statebench_judge, episode=episode
     )
     return job
 
 
 @pytest.fixture
-def statebench_rollout(request: pytest.FixtureRequest, statebench_slot: Slot) -> Job:
-    """A pull episode, under way."""
-    harness = part_of(request.node).harness
-    if request.config.stash[RUN].dry or harness is None or isinstance(harness, Harness):
-        pytest.skip("no episode runs without its test")
-    job: Job = request.node.stash[JOB]
+def statebench_suite_job(request: pytest.FixtureRequest, statebench_slot: Slot) -> Job:
+    """A pull episode's job, ready to start."""
+    job = _job(request)
     _check_fixtures(request.config)
-    job.start(partial(harness.play, *statebench_slot), harness.score)
     return job
 
 
@@ -146,26 +127,32 @@ def overridden(config: pytest.Config) -> dict[str, str]:
 
 def _check_fixtures(config: pytest.Config) -> None:
     """Refuse fixtures that would make the results say something untrue."""
-    run, ours, theirs = config.stash[RUN], config.stash.get(_OURS, {}), config.stash.get(_THEIRS, {})
-    for name in OVERRIDABLE if run.settings.domain else ():
-        if (name in run.overridden) != (name in theirs):
+    plan, ours, theirs = config.stash[PLAN], config.stash.get(_OURS, {}), config.stash.get(_THEIRS, {})
+    for name in OVERRIDABLE if plan.settings.domain else ():
+        if (name in plan.overridden) != (name in theirs):
             raise BenchError(
-                f"{run.overridden.get(name, 'a plugin')} overrides {name} in a way that a benchmark run cannot "
+                f"{plan.overridden.get(name, 'a plugin')} overrides {name} in a way that a benchmark run cannot "
                 f"follow; define the fixture in {Path.cwd() / 'conftest.py'}"
             )
     if "statebench_agent" in ours:
-        refuse_fallbacks(run.settings, own_agent=False)
-    for name, fixture in theirs.items() if run.settings.num_workers > 1 else ():
+        refuse_default_agent(plan.settings)
+    for name, fixture in theirs.items() if plan.settings.num_workers > 1 else ():
         if fixture.scope == "function" and inspect.isgeneratorfunction(fixture.func):
             raise BenchError(
                 f"with {PREFIX}num-workers, the yield fixture {name} would be torn down before its episode "
-                "ends; give it a wider scope, or use -n"
+                "ends; give it a wider scope, or use -n alone"
             )
 
 
-def _harness(request: pytest.FixtureRequest) -> Harness:
-    harness = part_of(request.node).harness
-    if not isinstance(harness, Harness):
+def _job(request: pytest.FixtureRequest) -> Job:
+    if not (job := request.node.stash.get(JOB, None)):
         pytest.skip("no episode runs without its test")
-    harness.output_dir = request.node.stash[JOB].folder
-    return harness
+    return cast(Job, job)
+
+
+def _benchmark(request: pytest.FixtureRequest) -> AgentConversations:
+    if not isinstance(benchmark := _job(request).benchmark, AgentConversations):
+        raise BenchError(
+            f"{request.fixturename} is for {PREFIX}domain; a suite's environments have no fixtures"
+        )
+    return benchmark

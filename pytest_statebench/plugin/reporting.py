@@ -1,34 +1,46 @@
-"""Putting an episode's verdict on pytest's reports, in whichever process runs the item."""
+"""An item's job, and its verdict and row on pytest's reports, in whichever process runs the item."""
 
+import json
 from collections.abc import Generator, Mapping
-from functools import partial
+from pathlib import Path
 
 import pytest
 
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.errors import BenchError
-from pytest_statebench.plugin.collection import locate, part_of
-from pytest_statebench.plugin.job import JOB, Job, abandon
-from pytest_statebench.plugin.run import RUN
-from pytest_statebench.records.result import Fault
+from pytest_statebench.plugin.collection import locate
+from pytest_statebench.records.result import Fault, Result
 from pytest_statebench.redaction import printable
+from pytest_statebench.results.rows import Row, Slot
+from pytest_statebench.results.store import ResultsFolder
+from pytest_statebench.results.summary import explain
+from pytest_statebench.runs.job import Job, Jobs
 
+JOB = pytest.StashKey[Job]()
+# Plain attributes of a report cross xdist. The row goes as ASCII JSON, which execnet cannot choke on.
 VERDICT = "statebench_verdict"
-"""A plain attribute of a report, which crosses xdist."""
+ROW = "statebench_row"
 
 
 class Reporting:
+    def __init__(self, jobs: Jobs) -> None:
+        self._jobs = jobs
+
+    def claim(self, item: pytest.Item) -> Job | None:
+        """Give the item its job, unless the run is stopping."""
+        if JOB not in item.stash and (job := self._jobs.claim(*locate(item.nodeid))):
+            item.stash[JOB] = job
+        return item.stash.get(JOB, None)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
         """Once the run is stopping, an episode that has not started leaves no report: it never ran."""
-        return None if item.config.stash[RUN].dry or JOB in item.stash or prepare_job(item) else True
+        return None if self.claim(item) else True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-        if item.config.stash[RUN].dry:
-            return (yield)
         if not (job := item.stash.get(JOB, None)):
             raise pytest.UsageError(
                 "another plugin runs episodes again, which would re-roll them; turn it off"
@@ -40,17 +52,19 @@ class Reporting:
             job.void(_fault(call.excinfo.value, job))
         if call.when == "teardown":
             job.release()
-            item.config.stash[RUN].jobs.discard(item.stash[JOB])
             del item.stash[JOB]
         elif job.done.done() and (call.when == "call" or report.failed):
-            _state_verdict(item, report, job)
+            path = trajectory_path(item.config, job.folder, job.slot)
+            state_verdict(report, job.done.result(), job.row, path)
+            item.user_properties += [
+                ("verdict", getattr(report, VERDICT) or "unscored"),
+                ("trajectory", str(path)),
+            ]
         return report
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None]:
-        """Whatever ended the session, the episodes that are still under way hand in what they spent."""
-        if run := session.config.stash.get(RUN, None):
-            abandon(list(run.jobs))
+    def pytest_sessionfinish(self) -> Generator[None]:
+        self._jobs.close()
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)
@@ -63,19 +77,30 @@ class Reporting:
         return None
 
 
-def prepare_job(item: pytest.Item) -> Job | None:
-    """Give the item its job, unless the run is stopping and the job would have to start an episode."""
-    run, (name, slot) = item.config.stash[RUN], locate(item.nodeid)
-    if run.aborted:
-        raise KeyboardInterrupt
-    assert run.host
-    if not (claim := run.host.claim(name, slot)):
-        return None
-    job = item.stash[JOB] = Job(run.host, name, slot, claim, partial(part_of(item).blank, slot))
-    run.jobs.add(job)
-    if run.aborted:
-        job.abort()
-    return job
+def assert_passed(job: Job) -> None:
+    job.start()
+    verdict = job.done.result().verdict
+    if verdict is None:
+        pytest.skip("played, and left for `statebench score`")
+    if verdict != "pass":
+        pytest.fail(verdict, pytrace=False)  # `state_verdict` gives the reasons.
+
+
+def state_verdict(report: pytest.TestReport, result: Result, row: Row | None, path: Path) -> None:
+    setattr(report, VERDICT, result.verdict)
+    if row:
+        setattr(report, ROW, json.dumps(row.model_dump()))
+    if report.failed and result.verdict in ("fail", "void"):
+        report.longrepr = printable(explain(result, path))
+
+
+def trajectory_path(config: pytest.Config, folder: Path | None, slot: Slot) -> Path:
+    return shown(config, ResultsFolder(folder or Path()).file(slot))
+
+
+def shown(config: pytest.Config, path: Path) -> Path:
+    here = config.invocation_params.dir
+    return path.relative_to(here) if path.is_relative_to(here) else path
 
 
 def _fault(error: BaseException, job: Job) -> Fault:
@@ -84,13 +109,3 @@ def _fault(error: BaseException, job: Job) -> Fault:
     # Such a limit also counts the customer's and the judges' time, so it says nothing about the agent.
     cure = "raise that limit, and limit the agent with --statebench-timeout"
     return Fault(source="harness", message=f"pytest stopped waiting for the episode ({error}); {cure}")
-
-
-def _state_verdict(item: pytest.Item, report: pytest.TestReport, job: Job) -> None:
-    verdict = job.done.result().verdict
-    setattr(report, VERDICT, verdict)
-    if report.failed and (explanation := job.explanation()):
-        report.longrepr = explanation
-    here = item.config.invocation_params.dir
-    path = job.file.relative_to(here) if job.file.is_relative_to(here) else job.file
-    item.user_properties += [("verdict", verdict or "unscored"), ("trajectory", str(path))]

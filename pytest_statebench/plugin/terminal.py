@@ -5,16 +5,18 @@ import shlex
 import time
 from collections import Counter
 from datetime import timedelta
+from functools import partial
 
 import pytest
 
 from pytest_statebench.errors import ExitStatus, some
 from pytest_statebench.plugin.controller import Controller
-from pytest_statebench.plugin.run import PREFIX
+from pytest_statebench.plugin.plan import PREFIX
+from pytest_statebench.plugin.reporting import shown
 from pytest_statebench.redaction import printable
-from pytest_statebench.results.ledger import Ledger
 from pytest_statebench.results.rows import Cost, Row
 from pytest_statebench.results.summary import describe_metrics, describe_setup, dollars
+from pytest_statebench.runs.writer import Tally
 
 FIRST_PROGRESS_SECONDS = 10.0
 PROGRESS_SECONDS = 30.0
@@ -24,16 +26,12 @@ _COLOURS = {ExitStatus.OK: "green", ExitStatus.FAILED: "red", ExitStatus.INCONCL
 
 class Terminal:
     def __init__(self, config: pytest.Config, controller: Controller) -> None:
-        self._config, self._controller = config, controller
+        self._config, self._controller, self._run = config, controller, controller.run
         self._began = self._next_progress = math.inf
 
     def pytest_report_header(self) -> list[str]:
-        lines = (
-            line
-            for part in self._controller.run.parts.values()
-            if part.harness and part.task_ids
-            for line in describe_setup(part.harness.provenance)
-        )
+        benchmarks = (one for one in self._run.benchmarks.values() if one.task_ids)
+        lines = (line for benchmark in benchmarks for line in describe_setup(benchmark.provenance))
         return [printable(f"statebench: {line}") for line in dict.fromkeys(lines)]
 
     def pytest_collection_finish(self) -> None:
@@ -56,35 +54,21 @@ class Terminal:
         def write(line: str, **markup: bool) -> None:
             terminalreporter.write_line(printable(line), **markup)
 
-        controller = self._controller
-        for name, checks in controller.checks.items():
-            ledger = controller.ledgers[name]
+        run, summary = self._run, self._controller.summary
+        for name, checks in summary.checks.items():
             terminalreporter.write_sep("=", printable(f"statebench: {name}"))
             # -q hides the header, and a score must never be seen without what it is a score of.
-            for line in [] if terminalreporter.showheader else describe_setup(ledger.provenance):
+            lines = [] if terminalreporter.showheader else describe_setup(run.tallies[name].provenance)
+            lines += describe_metrics(summary.metrics[name]) if name in summary.metrics else ()
+            for line in (*lines, *run.describe(name, partial(shown, self._config))):
                 write(line)
-            for line in describe_metrics(controller.metrics[name]) if name in controller.metrics else ():
-                write(line)
-            write(f"{'results':<9}{controller.shown(ledger.folder.path)}")
-            if ledger.moved_to:
-                write(f"{'earlier':<9}results were moved to {controller.shown(ledger.moved_to)}")
-            if controller.run.settings.resume:
-                write(
-                    f"{'resumed':<9}kept {len(ledger.kept)}, played {ledger.played}, only judged {ledger.judged}"
-                )
-            if (baseline := controller.baselines.get(name)) and baseline.advice:
-                write(f"{'baseline':<9}{baseline.advice}")
-            for line in _void_causes(ledger, controller.stop_reason):
+            for line in _void_causes(run.tallies[name], run.stop.reason):
                 write(line, yellow=True)
             for check in checks:
                 write(check.message, **{_COLOURS[check.status]: True})
-        if any(
-            check.status is ExitStatus.INCONCLUSIVE
-            for checks in controller.checks.values()
-            for check in checks
-        ):
-            if controller.stop_reason:
-                write(f"stopped: {controller.stop_reason}", red=True, bold=True)
+        if summary.status is ExitStatus.INCONCLUSIVE:
+            if run.stop.reason:
+                write(f"stopped: {run.stop.reason}", red=True, bold=True)
             write(f"to resume: {self._resume_command()}", bold=True)
 
     def _start_clock(self) -> None:
@@ -93,15 +77,13 @@ class Terminal:
             self._next_progress = self._began + FIRST_PROGRESS_SECONDS
 
     def _progress(self) -> str:
-        ledgers = self._controller.ledgers.values()
-        rows: list[Row] = [
-            row for ledger in ledgers for slot in ledger.slots if (row := ledger.rows.get(slot))
-        ]
-        planned = sum(len(ledger.slots) for ledger in ledgers)
+        tallies = self._run.tallies.values()
+        rows: list[Row] = [row for tally in tallies for slot in tally.slots if (row := tally.rows.get(slot))]
+        planned = sum(len(tally.slots) for tally in tallies)
         verdicts = Counter(row.verdict for row in rows)
         scored = verdicts["pass"] + verdicts["fail"]
-        done = len(rows) if self._controller.run.settings.no_score else scored + verdicts["void"]
-        fresh = done - sum(len(ledger.kept) for ledger in ledgers)
+        done = len(rows) if self._run.settings.no_score else scored + verdicts["void"]
+        fresh = done - sum(len(tally.kept) for tally in tallies)
         left = (
             timedelta(seconds=round((time.monotonic() - self._began) / fresh * (planned - done)))
             if fresh > 0
@@ -116,14 +98,14 @@ class Terminal:
 
     def _resume_command(self) -> str:
         return shlex.join(["pytest", *self._config.invocation_params.args]) + (
-            "" if self._controller.run.settings.resume else f" {PREFIX}resume"
+            "" if self._run.settings.resume else f" {PREFIX}resume"
         )
 
 
-def _void_causes(ledger: Ledger, stop_reason: str | None) -> list[str]:
+def _void_causes(tally: Tally, stop_reason: str | None) -> list[str]:
     """pytest lists no voids by itself. A cause that stopped the run is given once, at the end."""
     by_cause: dict[str, list[object]] = {}
-    for slot, row in sorted(ledger.rows.items()):
+    for slot, row in sorted(tally.rows.items()):
         if row.verdict == "void":
             cause = "see below" if row.cause == stop_reason else row.cause or "no cause was recorded"
             by_cause.setdefault(cause.partition("\n")[0], []).append(slot)

@@ -1,17 +1,16 @@
 """`num-workers`: many episodes in flight in one process, on pytest's public hooks.
 
 pytest caches fixtures per process, so items cannot run on threads. Their episodes can. Each item is visited
-twice: once to set up its fixtures, which starts the episode, and once, when that has ended, to report it.
+twice: once to set up its fixtures and start the episode, and once, when that has ended, to report it.
 """
 
-from collections import deque
-from itertools import groupby
+from collections import defaultdict
+from collections.abc import Iterator
 from queue import SimpleQueue
 
 import pytest
 
-from pytest_statebench.plugin.job import JOB
-from pytest_statebench.plugin.reporting import prepare_job
+from pytest_statebench.plugin.reporting import Reporting
 
 _STARTING = pytest.StashKey[bool]()
 _SETUP_ERROR = pytest.StashKey[BaseException]()
@@ -19,22 +18,50 @@ _RERAISE = (KeyboardInterrupt, pytest.exit.Exception)
 
 
 class Threads:
-    def __init__(self, in_flight: int) -> None:
-        self._limit = in_flight
+    def __init__(self, reporting: Reporting, in_flight: int) -> None:
+        self._reporting, self._limit = reporting, in_flight
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool | None:
         if session.testsfailed:
             return None  # pytest's own loop reports the collection errors.
-        # Module by module, so that a module-scoped fixture outlives every episode that uses it.
-        modules = [list(items) for _, items in groupby(session.items, key=lambda item: item.parent)]
-        for items, following in zip(modules, [*modules[1:], None], strict=False):
-            self._run_module(session, items, following[0] if following else None)
-            if session.shouldfail:
-                raise session.Failed(session.shouldfail)
-            if session.shouldstop:
-                raise session.Interrupted(session.shouldstop)
+        self.run(session, iter(session.items))
+        if session.shouldfail:
+            raise session.Failed(session.shouldfail)
+        if session.shouldstop:
+            raise session.Interrupted(session.shouldstop)
         return True
+
+    def run(self, session: pytest.Session, items: Iterator[pytest.Item]) -> None:
+        """Module by module, so that a module-scoped fixture outlives every episode that uses it."""
+        by_module: dict[object, list[pytest.Item]] = defaultdict(list)
+        for item in session.items:
+            by_module[item.parent].append(item)
+
+        def sibling(item: pytest.Item) -> pytest.Item | None:
+            """As `nextitem`, it has pytest tear down the item's own fixtures and no others."""
+            return next((other for other in by_module[item.parent][:2] if other is not item), None)
+
+        upcoming, ended, in_flight, module = next(items, None), SimpleQueue[pytest.Item](), 0, None
+        while (upcoming := None if session.shouldfail or session.shouldstop else upcoming) or in_flight:
+            # Starting comes first, as reporting can wait. A failed setup is reported at once.
+            if upcoming and in_flight < self._limit and (upcoming.parent is module or not in_flight):
+                item, module, upcoming = upcoming, upcoming.parent, next(items, None)
+                if self._limit > 1 and sibling(item) and (job := self._reporting.claim(item)):
+                    item.stash[_STARTING] = True
+                    self.visit(item, sibling(item))
+                    item.stash[_STARTING] = False
+                    if _SETUP_ERROR not in item.stash:
+                        job.start()
+                        job.done.add_done_callback(lambda _, item=item: ended.put(item))  # type: ignore[misc]
+                        in_flight += 1
+                        continue
+            else:
+                item, in_flight = ended.get(), in_flight - 1
+            self.visit(item, sibling(item) if in_flight else upcoming)
+
+    def visit(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:
+        item.config.hook.pytest_runtest_protocol(item=item, nextitem=nextitem)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
@@ -57,34 +84,3 @@ class Threads:
         # Setting a failed item up again would corrupt the fixture cache for every later one.
         if _SETUP_ERROR in item.stash:
             raise item.stash[_SETUP_ERROR]
-
-    def _run_module(
-        self, session: pytest.Session, items: list[pytest.Item], after: pytest.Item | None
-    ) -> None:
-        visit = session.config.hook.pytest_runtest_protocol
-        if len(items) == 1:
-            visit(item=items[0], nextitem=after)
-            return
-
-        def sibling(item: pytest.Item) -> pytest.Item:
-            """As `nextitem`, it has pytest tear down the item's own fixtures and no others."""
-            return items[item is items[0]]
-
-        waiting, ended, in_flight = deque(items), SimpleQueue[pytest.Item](), 0
-        while waiting or in_flight:
-            # Starting comes first, as reporting can wait. A failed setup is reported at once.
-            if waiting and in_flight < self._limit:
-                item = waiting.popleft()
-                if session.shouldfail or session.shouldstop or not prepare_job(item):
-                    continue
-                item.stash[_STARTING] = True
-                visit(item=item, nextitem=sibling(item))
-                item.stash[_STARTING] = False
-                if item.stash[JOB].started:
-                    item.stash[JOB].done.add_done_callback(lambda _, item=item: ended.put(item))  # type: ignore[misc]
-                    in_flight += 1
-                    continue
-            else:
-                item = ended.get()
-                in_flight -= 1
-            visit(item=item, nextitem=sibling(item) if waiting or in_flight else after)

@@ -6,22 +6,13 @@ from pathlib import Path
 from pytest_statebench.clients.config import is_configured
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import check_lock
-from pytest_statebench.errors import BenchError
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.protocols.live import Live
-from pytest_statebench.records.result import Role
+from pytest_statebench.records.usage import Role
 
 
 def default_protocol() -> str:
     return "live" if is_configured("EVAL") else "offline"
-
-
-def fell_to_offline(prefix: str) -> BenchError:
-    """Why a gate is refused: a missing CI secret must not turn a build green. `prefix` begins each option."""
-    return BenchError(
-        "a gate needs a chosen protocol, but no STATE_BENCH_EVAL_* variable is set, so the run fell to "
-        f"`offline`. Set the variables, or pass {prefix}protocol=offline"
-    )
 
 
 def open_protocol(

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.lock import Lock
 from pytest_statebench.judges import Judge
-from pytest_statebench.records.result import Role
 from pytest_statebench.records.task import Task
+from pytest_statebench.records.usage import Role
 from pytest_statebench.simulators import Simulator
 
 

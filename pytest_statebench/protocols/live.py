@@ -12,8 +12,8 @@ from pytest_statebench.data.lock import Lock
 from pytest_statebench.judges import Judge
 from pytest_statebench.judges.model import ModelJudge
 from pytest_statebench.protocols.base import EvalProtocol
-from pytest_statebench.records.result import Role
 from pytest_statebench.records.task import Task
+from pytest_statebench.records.usage import Role
 from pytest_statebench.simulators import Simulator
 from pytest_statebench.simulators.model import ModelCustomer
 

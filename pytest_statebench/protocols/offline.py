@@ -9,9 +9,9 @@ from pytest_statebench.errors import BenchError
 from pytest_statebench.judges import Judge
 from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.protocols.base import EvalProtocol
-from pytest_statebench.records.result import Role
 from pytest_statebench.records.script import Extras
 from pytest_statebench.records.task import Task
+from pytest_statebench.records.usage import Role
 from pytest_statebench.simulators import Simulator
 from pytest_statebench.simulators.scripted import ScriptedCustomer
 

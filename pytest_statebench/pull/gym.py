@@ -70,7 +70,7 @@ class StateBenchEnv(gymnasium.Env[Json, Any]):
         self.action_space, self.observation_space = Actions(), Observations()
         self._env = make_env(CONVERSATION, protocol=protocol, data=data, timeout=timeout)
         self._domain, self._state = domain, None
-        self.task_ids: list[str] = self._env.worlds.protocol(domain).domain.task_ids(split)
+        self.task_ids: list[str] = self._env.domains(domain).domain.task_ids(split)
         if not self.task_ids:
             raise BenchError(f"the {split} split of {domain} has no tasks")
 

@@ -40,9 +40,10 @@ def register_env(kind: str, env: Callable[[], Env] | Env) -> None:
 def make_env(kind: str, **options: Any) -> Any:
     """An environment, for a loop of your own. `statebench` takes `protocol`, `data` and `timeout`."""
     if kind == CONVERSATION:
-        from pytest_statebench.pull.envs.statebench import ConversationEnv, Worlds
+        from pytest_statebench.pull.conversations import open_domains
+        from pytest_statebench.pull.envs.statebench import ConversationEnv
 
-        return ConversationEnv(Worlds(Settings.parse(options, prefix="")))
+        return ConversationEnv(open_domains(Settings.parse(options, prefix="")))
     if options:
         raise BenchError(f"the env kind {kind!r} takes no options; pass its spec to reset")
     return build(find_env(kind))

@@ -1,61 +1,56 @@
-"""Writing down a playout as the same record that a conversation gets."""
+"""The reward, the steps and the evidence of a pull episode."""
 
-from pytest_statebench.episodes.recording import agent_usage
+from pytest_statebench.episodes.verdicts import with_fault
 from pytest_statebench.pull.driver import Playout
-from pytest_statebench.pull.envs.statebench import ConversationEnv
-from pytest_statebench.pull.steps import MAX_STEPS, thaw
-from pytest_statebench.records.result import Ending, Fault, Result, Reward
+from pytest_statebench.pull.steps import MAX_STEPS, StepLog
+from pytest_statebench.records.result import Ending, Result, Reward
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.records.usage import Spend
+from pytest_statebench.records.usage import TokenUsage
 from pytest_statebench.results.summary import explain
 
-_THE_RUNS_OWN = ("task_id", "run", "agent_name", "agent_model", "provenance", "evidence", "started_at")
 
-
-def voided(blank: Result, fault: Fault) -> Result:
-    return blank.model_copy(update={"verdict": "void", "ended_by": Ending.OUTAGE, "fault": fault})
-
-
-def record(playout: Playout, blank: Result, *, control: bool) -> Result:
-    """`control` is for the policies that are ours, and so are known to cost nothing."""
-    result = _conversation(playout, blank) or blank.model_copy(update=_verdict(playout))
-    meter = playout.actor.meter
-    usage, spend = agent_usage(None, meter.spend(), None)
-    spent = result.usage | {"agent": Spend(cost_usd=0.0) if control else spend}
-    if calls := playout.env_meter.calls:
-        spent["simulator"] = Spend(calls=list(calls))
-    live = any(role.calls for role in spent.values()) or (
-        playout.began and getattr(playout.env, "live", False)
+def of_playout(playout: Playout, blank: Result) -> Result:
+    meter, passed = playout.thread.meter, playout.reached and not playout.fault
+    void = playout.ended_by is Ending.OUTAGE
+    usage = {"agent": meter.spend()} | (
+        {"simulator": playout.env_meter.spend()} if playout.env_meter.calls else {}
     )
-    evidence = {
-        "execution_class": "executable" if playout.began else blank.evidence.execution_class,
-        "evidence_class": "live_lane" if live else "captured_fixture",
-    }
-    notes = [*result.notes, *playout.notes, *sorted(meter.notes)]
-    if playout.count > MAX_STEPS:
-        notes.append(f"only the first {MAX_STEPS} of {playout.count} steps are logged")
-    result = result.model_copy(
+    result = blank.model_copy(
         update={
-            **usage.result_keys(),
-            "usage": spent,
-            "steps": thaw(list(playout.steps)),
-            "notes": notes,
-            "evidence": blank.evidence.model_copy(update=evidence),
+            "ended_by": playout.ended_by,
+            "events": list(playout.events),
+            "verdict": "void" if void else "pass" if passed else "fail",
+            "task_completion_pass": None if void else int(passed),
+            **TokenUsage.of(meter.calls).result_keys(),
+            "usage": usage,
+            "notes": [*playout.notes, *sorted(meter.notes)],
         }
     )
-    if result.conversation:
-        return _with_conversations_reward(result, playout.count)
-    reward = _reward(result, playout.total, playout.count, _how_it_went(playout, result))
-    return result.model_copy(update={"reward": reward})
+    result = with_fault(result, playout.fault)
+    result.reward = _reward(result, playout.log.total, playout.log.count, _how_it_went(playout, result))
+    if not playout.began:
+        return result.model_copy(update={"steps": []})
+    return with_steps(result, playout.log, live=bool(getattr(playout.env, "live", False)))
 
 
-def after_judging(result: Result) -> Result:
-    """A conversation's record, with what follows from its judges' verdicts."""
-    if result.usage.get("judge", Spend()).calls:
-        live = result.evidence.model_copy(update={"evidence_class": "live_lane"})
-        result = result.model_copy(update={"evidence": live})
-    counted = result.reward and result.reward.components.get("steps")
-    return _with_conversations_reward(result, int(counted or len(result.steps or ())))
+def with_steps(result: Result, log: StepLog, *, live: bool = False) -> Result:
+    """For an episode whose environment ran."""
+    kind = "live_lane" if live or any(spend.calls for spend in result.usage.values()) else "captured_fixture"
+    notes = [f"only the first {MAX_STEPS} of {log.count} steps are logged"] * (log.count > MAX_STEPS)
+    evidence = result.evidence.model_copy(update={"execution_class": "executable", "evidence_class": kind})
+    return result.model_copy(
+        update={"steps": log.steps(), "notes": result.notes + notes, "evidence": evidence}
+    )
+
+
+def with_conversations_reward(result: Result, count: int | None = None) -> Result:
+    """The last step pays 1.0 for a pass. `count` is known from the earlier reward, once there is one."""
+    steps = list(result.steps or ())
+    count = count or int((result.reward and result.reward.components.get("steps")) or len(steps))
+    reward = _reward(result, float(result.verdict == "pass"), count, explanation(result))
+    if result.finished and 0 < count <= MAX_STEPS:
+        steps[-1] = steps[-1] | {"reward": reward.scalar}
+    return result.model_copy(update={"reward": reward, "steps": steps})
 
 
 def explanation(result: Result) -> str:
@@ -68,39 +63,15 @@ def explanation(result: Result) -> str:
     return explain(result.model_copy(update=bare))
 
 
-def _conversation(playout: Playout, blank: Result) -> Result | None:
-    if not isinstance(playout.env, ConversationEnv):
-        return None
-    played = playout.env.cut_short(playout.ended_by or Ending.TURN_LIMIT, playout.fault)
-    return played and played.model_copy(update={name: getattr(blank, name) for name in _THE_RUNS_OWN})
-
-
-def _verdict(playout: Playout) -> Json:
-    ending = {"ended_by": playout.ended_by, "fault": playout.fault}
-    if playout.ended_by is Ending.OUTAGE:
-        return ending | {"verdict": "void"}
-    passed = playout.reached and not playout.fault
-    return ending | {"verdict": "pass" if passed else "fail", "task_completion_pass": int(passed)}
-
-
 def _how_it_went(playout: Playout, result: Result) -> str:
-    steps = f"{playout.count} step{'s' * (playout.count != 1)}"
+    steps, total = f"{playout.log.count} step{'s' * (playout.log.count != 1)}", playout.log.total
     if result.fault:
         return result.fault.message
     if result.verdict == "pass":
-        return f"reached the goal in {steps}, with a reward of {playout.total:g}"
+        return f"reached the goal in {steps}, with a reward of {total:g}"
     if playout.done:
-        return f"did not reach the goal in {steps}, and has a reward of {playout.total:g}"
+        return f"did not reach the goal in {steps}, and has a reward of {total:g}"
     return f"stopped at the cap of {steps}, short of the goal; the task's step_cap raises it"
-
-
-def _with_conversations_reward(result: Result, count: int) -> Result:
-    """The last step pays 1.0 for a pass."""
-    reward = _reward(result, float(result.verdict == "pass"), count, explanation(result))
-    steps = list(result.steps or ())
-    if result.finished and 0 < count <= MAX_STEPS:
-        steps[-1] = steps[-1] | {"reward": reward.scalar}
-    return result.model_copy(update={"reward": reward, "steps": steps})
 
 
 def _reward(result: Result, total: float, count: int, why: str) -> Reward:

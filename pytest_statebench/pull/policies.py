@@ -1,7 +1,7 @@
 """What a user may give as a policy."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -21,6 +21,13 @@ class Policy:
     act: Callable[..., Any] | None = None
     """`obs -> action`, or a class of which each episode gets an instance. None for a control."""
     problem: str | None = None
+
+    def start(self, actions: Iterable[Any], reference: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        """The `obs -> action` of one episode."""
+        if self.act:
+            return self.act() if isinstance(self.act, type) else self.act
+        first = next(iter(actions), "0")
+        return reference if self.name == "reference" else lambda obs: first
 
     @property
     def digest(self) -> str | None:

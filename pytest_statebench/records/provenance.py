@@ -39,6 +39,10 @@ class Setup(BaseModel):
         """Only the agent's fixture may be replaced without changing what the benchmark measures."""
         return set(self.overridden_fixtures) <= {"statebench_agent"}
 
+    @property
+    def judges(self) -> tuple[str | None, str | None]:
+        return self.judge_model, self.judge_reasoning_effort
+
     def differences(self, other: "Setup") -> list[str]:
         """What either side did not record is no difference."""
         found = []
@@ -85,6 +89,10 @@ class Provenance(BaseModel):
     """Like `setup.sources`, for the files that turned out to be loaded in some other way."""
     learnings_changed: bool = False
     """By the end of the episode, the learnings artifact no longer had the digest in `setup`."""
+
+    def judged_by(self, model: str | None, effort: str | None) -> "Provenance":
+        setup = self.setup.model_copy(update={"judge_model": model, "judge_reasoning_effort": effort})
+        return self.model_copy(update={"setup": setup})
 
     def conflicts(self, other: "Provenance") -> list[str]:
         """Why results made under the two may not be pooled."""

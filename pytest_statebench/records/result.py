@@ -1,23 +1,25 @@
 """A trajectory file: STATE-Bench's keys in STATE-Bench's order, then ours."""
 
+from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.events import Event
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.transcript import Json, Transcript
-from pytest_statebench.records.usage import Spend
+from pytest_statebench.records.usage import Role, Spend
 
 FORMAT_VERSION = 1
 
 Verdict = Literal["pass", "fail", "void"]
-Role = Literal["agent", "simulator", "judge"]
 Bit = Literal[0, 1]
 _Count = Annotated[int, Field(ge=-(10**300), le=10**300)]
 """Small enough to be averaged as a float."""
 
+_EVENT_KEYS = {"kind", "turn", "step"}
 RETIRED_UX_KEYS = (
     "ux_friction",
     "ux_situational_awareness",
@@ -158,6 +160,7 @@ class Result(BaseModel):
     """The cause of a void, or what the agent did to fail outright."""
     ended_on_approval: bool = False
     """The customer approved an action and hung up in one message, so the agent had no turn to act in."""
+    events: list[Event] = []
     notes: list[str] = []
     state_problems: list[str] = []
     state_overlooked: list[str] = []
@@ -175,6 +178,36 @@ class Result(BaseModel):
     started_at: str | None = None
     duration_seconds: float | None = None
     provenance: Provenance | None = None
+
+    @classmethod
+    def blank(cls, provenance: Provenance, task_id: str, run: int, **known: Any) -> "Result":
+        """The record of an episode in which nothing has happened."""
+        setup = provenance.setup
+        model = setup.agent_model_name or setup.agent_model or setup.agent
+        return cls(
+            task_id=task_id,
+            agent_name=setup.agent,
+            agent_model=AgentModel(model_name=model, reasoning_level=setup.agent_reasoning_level),
+            format_version=FORMAT_VERSION,
+            run=run,
+            started_at=datetime.now(UTC).isoformat(),
+            provenance=provenance,
+            **known,
+        )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _agents_own_events(cls, document: Any) -> Any:
+        """In STATE-Bench's files, and in ours from before that key, `events` can only be an agent's metadata."""
+        events = document.get("events", []) if isinstance(document, dict) else []
+        if isinstance(events, list) and all(
+            isinstance(one, dict) and one.keys() >= _EVENT_KEYS for one in events
+        ):
+            return document
+        return document | {
+            "events": [],
+            "agent_metadata": (document.get("agent_metadata") or {}) | {"events": events},
+        }
 
     @field_validator("format_version")
     @classmethod
@@ -194,6 +227,10 @@ class Result(BaseModel):
     def finished(self) -> bool:
         """The episode ran its course."""
         return self.ended_by in (None, Ending.CUSTOMER_DONE, Ending.TURN_LIMIT)
+
+    @property
+    def scored(self) -> bool:
+        return self.task_completion_pass is not None
 
     @property
     def judgeable(self) -> bool:

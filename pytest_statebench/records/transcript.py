@@ -4,11 +4,9 @@ It stays a list of plain dicts because agents receive it as such and judges are 
 """
 
 import json
-import pickle
 from dataclasses import asdict, dataclass
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 Json = dict[str, Any]
 Transcript = list[Json]
 
@@ -56,12 +54,6 @@ class EfficiencyMetrics:
 
     def to_dict(self) -> dict[str, int]:
         return asdict(self)
-
-
-def clone(value: T) -> T:
-    """`deepcopy` for plain data, at a fifth of the cost."""
-    copied: T = pickle.loads(pickle.dumps(value))
-    return copied
 
 
 def plain(value: object) -> Any:

@@ -1,9 +1,11 @@
 """Tokens and money."""
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
+
+Role = Literal["agent", "simulator", "judge"]
 
 
 @dataclass
@@ -23,6 +25,13 @@ class TokenUsage:
     memory_retrieval_cost_usd: float = 0.0
     other_llm_cost_usd: float = 0.0
     total_cost_usd: float = 0.0
+
+    @classmethod
+    def of(cls, calls: "list[ModelCall]") -> "TokenUsage":
+        usage = cls()
+        for call in calls:
+            usage.add_tokens(call)
+        return usage
 
     def add_tokens(self, call: "ModelCall") -> None:
         self.input_tokens += call.input_tokens

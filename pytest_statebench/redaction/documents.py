@@ -67,6 +67,7 @@ _RESULT_FIELDS = frozenset(Result.model_fields)
 _TRAJECTORY: dict[str, _Hide] = {
     "fault": _fault,
     "earlier_attempts": _within(fault=_fault),
+    "events": lambda events: _within(message=redact, reasoning=redact)(redact_evidence(events, None)),
     "error": redact,
     "notes": _notes,
     "agent_metadata": redact,

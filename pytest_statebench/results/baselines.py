@@ -36,10 +36,11 @@ class Baseline:
             )
         return cls(metrics, named, carried)
 
-    def carry_forward(self) -> None:
-        """Called before the run moves the folder's results aside."""
+    def carry_forward(self, output: Path) -> bool:
+        """Called before a run moves the results in `output` aside. Says whether the baseline stays there."""
         if self.carried_in and self.carried_in != self.file:
             write_text(self.carried_in, read_text(self.file))
+        return self.carried_in == output.resolve() / BASELINE
 
     @property
     def advice(self) -> str | None:

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from pytest_statebench.errors import BenchError, some
 from pytest_statebench.records.provenance import Provenance
-from pytest_statebench.records.result import Role
+from pytest_statebench.records.usage import Role
 from pytest_statebench.results.aggregate import TaskTally
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.significance import (

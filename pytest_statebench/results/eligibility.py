@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from pytest_statebench.records.result import Role
+from pytest_statebench.records.usage import Role
 from pytest_statebench.results.rows import Row
 
 RUNS = 5

@@ -12,8 +12,9 @@ from pydantic import BaseModel, computed_field
 from pytest_statebench.data.fingerprints import RELEASE
 from pytest_statebench.errors import BenchError
 from pytest_statebench.records.provenance import Provenance
-from pytest_statebench.records.result import AgentModel, Role
+from pytest_statebench.records.result import AgentModel
 from pytest_statebench.records.transcript import Json
+from pytest_statebench.records.usage import Role
 from pytest_statebench.results import upstream
 from pytest_statebench.results.aggregate import (
     Aggregate,

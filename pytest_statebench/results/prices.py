@@ -6,8 +6,8 @@ from functools import cache
 from typing import NamedTuple
 
 from pytest_statebench.errors import BenchError
-from pytest_statebench.records.result import Result, Role
-from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Spend, cost_field
+from pytest_statebench.records.result import Result
+from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Role, Spend, cost_field
 
 UNTIERED_TOKENS = 30_000
 """No listed model's price goes up for a prompt shorter than this."""

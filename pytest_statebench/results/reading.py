@@ -41,9 +41,11 @@ def read_run(
     split: str | None = None,
     num_runs: int | None = None,
     first_run: int | None = None,
+    any_judges: bool = False,
 ) -> SavedRun:
     """One folder, or the shards of one run. Whatever is not given is taken from what the results record."""
     rows = _rows_of(folders)
+    check_poolable([_without_judges(row) for row in rows] if any_judges else rows)
     recorded = rows[0].provenance
     whole_split = (
         bool(split) or len(folders) > 1 or not all(row.provenance and row.provenance.subset for row in rows)
@@ -98,8 +100,12 @@ def _rows_of(folders: Sequence[ResultsFolder]) -> list[Row]:
         rows += found
     if overlaps := [slot for slot, count in Counter(row.slot for row in rows).items() if count > 1]:
         raise BenchError(f"the folders overlap in {some(overlaps)}; keep one copy of each episode")
-    check_poolable(rows)
     return rows
+
+
+def _without_judges(row: Row) -> Row:
+    """For a folder that is being scored again, and so holds two judges' verdicts for a while."""
+    return row.model_copy(update={"provenance": row.provenance and row.provenance.judged_by(None, None)})
 
 
 def domain_name(folder: ResultsFolder, recorded: Provenance | None, given: str | None) -> str:

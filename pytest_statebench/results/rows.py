@@ -1,13 +1,14 @@
 """The little that metrics need of an episode, so that transcripts can be written out and forgotten."""
 
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from pytest_statebench.records.provenance import Provenance
-from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Evidence, Result, Role, Verdict
+from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Evidence, Result, Verdict
 from pytest_statebench.records.transcript import Json
+from pytest_statebench.records.usage import Role
 
 UX_KEYS = ("ux_score", "ux_user_control", *RETIRED_UX_KEYS, "ux_user_effort", "ux_response_density")
 VERDICT_KEYS = ("state_requirements_met", "task_requirements_met", "task_completion_pass")
@@ -38,6 +39,12 @@ class Cost(BaseModel):
         )
 
 
+@lru_cache(maxsize=16)
+def _shared(provenance: Provenance | None) -> Provenance | None:
+    """One copy for thousands of rows."""
+    return provenance
+
+
 class Row(BaseModel):
     task_id: str
     run: int
@@ -62,7 +69,7 @@ class Row(BaseModel):
     agent_model: AgentModel | None
     agent_pricing: Json | None
     protocol_id: str | None
-    provenance: Provenance | None
+    provenance: Annotated[Provenance | None, AfterValidator(_shared)]
 
     @classmethod
     def of(cls, result: Result, run: int) -> Self:
@@ -87,7 +94,7 @@ class Row(BaseModel):
             agent_model=result.agent_model,
             agent_pricing=pricing if isinstance(pricing, dict) else None,
             protocol_id=result.evaluation_protocol_id,
-            provenance=_shared(result.provenance),
+            provenance=result.provenance,
         )
 
     @property
@@ -97,12 +104,6 @@ class Row(BaseModel):
     @property
     def scored(self) -> bool:
         return self.verdict in ("pass", "fail")
-
-
-@lru_cache(maxsize=16)
-def _shared(provenance: Provenance | None) -> Provenance | None:
-    """One copy for thousands of rows."""
-    return provenance
 
 
 def _verdict(result: Result) -> Verdict | None:

@@ -17,6 +17,7 @@ from pytest_statebench.results import upstream
 from pytest_statebench.results.metrics import Metrics, Plan, compute_metrics, in_order
 from pytest_statebench.results.rows import Row, Slot
 
+OUTPUTS = Path("outputs")
 METRICS = "metrics.json"
 PER_TASK = "per_task_metrics"
 REPORT = "report.html"

@@ -6,9 +6,9 @@ It goes by what the agent has done and told it, and never by the agent's turn of
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from pytest_statebench.judges.evidence import first_call, turn_answered, turn_told
 from pytest_statebench.records.script import Cue, Line, Script
 from pytest_statebench.records.transcript import DONE, Transcript
+from pytest_statebench.scoring.evidence import first_call, turn_answered, turn_told
 
 PATIENCE = 4
 """How many turns without progress the customer sits through before it goes on to its next line."""

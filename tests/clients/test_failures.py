@@ -76,9 +76,9 @@ def test_retry_after_is_honoured(model, meter):
 
 
 def test_an_episode_that_is_over_sends_no_more(model):
-    over = threading.Event()
-    client, server = model(lambda request: (over.set(), error(429, headers={"Retry-After": "60"}))[1])
-    with Meter(over).active(), pytest.raises(Abandoned):
+    episode = Meter()
+    client, server = model(lambda request: (episode.over.set(), error(429, headers={"Retry-After": "60"}))[1])
+    with episode.active(), pytest.raises(Abandoned):
         step(client)
     assert len(server.requests) == 1
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_statebench.data import fingerprints
-from pytest_statebench.harness import Harness
+from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.protocols.official.checkout import forget_checkout
 from pytest_statebench.settings import Settings
 
@@ -26,6 +26,6 @@ def server(project):
 def assemble(checkout):
     def assemble(domain="travel", overridden=(), **options):
         settings = Settings(**{"protocol": "official", "data": checkout} | options)
-        return Harness.assemble(settings, domain, overridden)
+        return AgentConversations.assemble(settings, domain, overridden)
 
     return assemble

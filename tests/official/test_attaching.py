@@ -66,7 +66,7 @@ def test_domains_share_one_checkout_and_a_second_is_refused(assemble, server, py
 def test_a_broken_checkout_is_refused(assemble, server, checkout, file, content, message):
     write(checkout / "state_bench" / file, content)
     with pytest.raises(BenchError, match=message):
-        assemble().validate([TEST_TASK])
+        assemble().validate()
 
 
 def test_a_missing_database_is_never_scored_as_an_empty_one(assemble, server, checkout):
@@ -79,12 +79,12 @@ def test_a_missing_database_is_never_scored_as_an_empty_one(assemble, server, ch
 def test_a_locale_that_would_garble_the_database_is_refused(assemble, server, monkeypatch):
     monkeypatch.setattr(locale, "getpreferredencoding", lambda do_setlocale: "cp1252")
     with pytest.raises(BenchError, match=r"as cp1252.* set PYTHONUTF8=1"):
-        assemble().validate([TEST_TASK])
+        assemble().validate()
 
 
 def test_a_crlf_checkout_is_pristine(assemble, server, checkout):
     for path in [path for path in checkout.rglob("*") if path.is_file()]:
         path.write_bytes(path.read_bytes().replace(b"\r\n", b"\n").replace(b"\n", b"\r\n"))
-    harness = assemble()
-    assert harness.provenance.not_pristine == ()
-    assert harness.run(harness.domain.task(TEST_TASK)).verdict == "pass"
+    benchmark = assemble()
+    assert benchmark.provenance.not_pristine == ()
+    assert benchmark.play_and_score(TEST_TASK).verdict == "pass"

@@ -18,9 +18,9 @@ TRAJECTORY = f"datasets/train_task_trajectories/travel/{TRAIN_TASK}.json"
 @pytest.fixture
 def reasons(assemble, server):
     def reasons(split="test", runs=5, **options):
-        harness = assemble(split=split, **options)
-        domain, task_ids = harness.domain, harness.domain.task_ids(split)
-        played = {task_id: harness.run(domain.task(task_id)) for task_id in task_ids}
+        benchmark = assemble(split=split, **options)
+        domain, task_ids = benchmark.domain, benchmark.domain.task_ids(split)
+        played = {task_id: benchmark.play_and_score(task_id) for task_id in task_ids}
         slots = [Slot(task_id, run) for task_id in task_ids for run in range(1, runs + 1)]
         rows = [Row.of(played[slot.task_id], slot.run) for slot in slots]
         metrics = compute_metrics(rows, Plan(domain.name, split, task_ids, slots))

@@ -14,9 +14,9 @@ NOW = "2026-01-02T03:04:05"
 def episode(assemble, server):
     def episode(model=None, **options):
         server.handler = model or play()
-        harness = assemble(**options)
-        harness.validate([TEST_TASK])
-        return harness.run(harness.domain.task(TEST_TASK))
+        benchmark = assemble(**options)
+        benchmark.validate()
+        return benchmark.play_and_score(TEST_TASK)
 
     return episode
 

@@ -11,7 +11,7 @@ from pytest_statebench.cli import main
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_json, write_json
-from pytest_statebench.harness import Harness
+from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.protocols import open_protocol
 from pytest_statebench.records.result import Ending
 from pytest_statebench.records.transcript import DONE
@@ -36,8 +36,8 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def harness(**settings):
-    return Harness.assemble(
+def benchmark(**settings):
+    return AgentConversations.assemble(
         Settings(**{"protocol": "offline", "agent_class": "reference"} | settings), "travel"
     )
 
@@ -50,10 +50,8 @@ def test_a_new_seed_replaces_one_domain_and_nothing_else(tmp_path):
     changed = {path for path in before | after if before.get(path) != after.get(path)}
     assert changed
     assert all("travel" in path.relative_to(tmp_path).parts for path in changed)
-    fresh = harness(data="data")
-    assert [fresh.run(fresh.domain.task(name)).verdict for name in fresh.domain.task_ids("all")] == [
-        "pass"
-    ] * 4
+    fresh = benchmark(data="data")
+    assert [fresh.play_and_score(name).verdict for name in fresh.domain.task_ids("all")] == ["pass"] * 4
 
 
 @pytest.mark.parametrize("generated", [False, True])
@@ -99,11 +97,11 @@ def test_offline_refuses_a_task_that_lacks_what_a_role_needs(key, role, tmp_path
 
 
 def test_the_reference_refuses_a_task_with_no_solution():
-    run = harness()
+    run = benchmark()
     task = run.domain.task(run.domain.task_ids()[0])
     del task.extra["solution"]
     with pytest.raises(BenchError, match=r"STATE_BENCH_AGENT_\*.*agent-class"):
-        run.agents.validate(task)
+        run._agents.validate(task)
 
 
 def test_live_sends_our_prompts_with_the_transcript_once_and_last(monkeypatch):
@@ -117,7 +115,7 @@ def test_live_sends_our_prompts_with_the_transcript_once_and_last(monkeypatch):
     ) as server:
         for name, value in server.env(["EVAL"]).items():
             monkeypatch.setenv(name, value)
-        result = harness(protocol="live").run(task)
+        result = benchmark(protocol="live").play_and_score(task.task_id)
     assert (result.verdict, result.ux_user_control) == ("pass", 4)
     judged = [json.dumps(request.body) for request in server.requests if request.role == "judge"]
     assert len(judged) == 2
@@ -131,8 +129,8 @@ def test_live_sends_our_prompts_with_the_transcript_once_and_last(monkeypatch):
 
 
 def save(split, run=1, **changes):
-    player = harness(agent_class="noop", split=split)
-    results = [player.run(player.domain.task(name), run) for name in player.domain.task_ids(split)[:2]]
+    player = benchmark(agent_class="noop", split=split)
+    results = [player.play_and_score(name, run) for name in player.domain.task_ids(split)[:2]]
     for result in results:
         ResultsFolder(Path("results")).save(result.model_copy(update=changes), run)
     return results

@@ -8,7 +8,7 @@ from pytest_statebench.authoring.generator import generate
 from pytest_statebench.data.domain import BUNDLED_DATA, load_domain
 from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.files import read_json
-from pytest_statebench.harness import Harness
+from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.records.transcript import calls_in
 from pytest_statebench.settings import Settings
 
@@ -22,12 +22,12 @@ def files(root, domain):
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
 
-def harness(domain, agent):
-    return Harness.assemble(Settings(protocol="offline", agent_class=agent), domain)
+def benchmark(domain, agent):
+    return AgentConversations.assemble(Settings(protocol="offline", agent_class=agent), domain)
 
 
 def test_the_set_regenerates_byte_for_byte(domain, tmp_path):
-    """Generating also has the reference pass every task, through the real harness."""
+    """Generating also has the reference pass every task, through the real benchmark."""
     generate([domain], bundled_seed(domain), tmp_path)
     fresh, committed = files(tmp_path, domain), files(BUNDLED_DATA, domain)
     assert len(fresh) > 400
@@ -69,10 +69,11 @@ def test_train_trajectories_are_unlabelled_and_replay(domain):
 
 @pytest.mark.parametrize(("agent", "verdict"), [("reference", "pass"), ("noop", "fail")])
 def test_two_runs_are_identical_apart_from_times(domain, agent, verdict):
-    first, second = harness(domain, agent), harness(domain, agent)
+    first, second = benchmark(domain, agent), benchmark(domain, agent)
     for task in map(first.domain.task, first.domain.task_ids()[:4]):
         one, other = (
-            run.run(task).model_dump(exclude={"started_at", "duration_seconds"}) for run in (first, second)
+            run.play_and_score(task.task_id).model_dump(exclude={"started_at", "duration_seconds"})
+            for run in (first, second)
         )
         assert one == other
         assert (one["verdict"], one["ended_by"], one["ux_score"]) == (verdict, "customer_done", None)

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_statebench.authoring import count, percent
-from pytest_statebench.judges.figures import mentions
 from pytest_statebench.records.script import Figure
+from pytest_statebench.scoring.figures import mentions
 
 
 def dollars(value):

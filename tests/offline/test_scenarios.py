@@ -24,7 +24,9 @@ def refuse(offenders):
 
 
 def altered(tasks, alteration):
-    return [(task, task.play(agent)) for task in tasks for agent in alteration(task)]
+    played = [(task, task.play(agent)) for task in tasks for agent in alteration(task)]
+    assert len(played) >= 3, "the alteration applies to too few tasks to show anything"
+    return played
 
 
 def test_the_reference_passes_every_variant_on_other_seeds(domain):
@@ -82,12 +84,6 @@ def test_a_seed_changes_the_people_the_ids_and_the_dates(domain):
 def test_coverage_of_scenarios(domain):
     written = len(scenarios_of(domain))
     assert written >= 35
-
-
-def test_coverage_of_alterations(domain):
-    tasks = bundled_rehearsals(domain)
-    idle = [change for change in SPOILED + HARMLESS if not any(next(change(task), None) for task in tasks)]
-    assert not [change.__name__ for change in idle]
 
 
 def test_coverage_of_tools_and_policy_topics(domain):

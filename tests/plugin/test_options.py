@@ -154,7 +154,6 @@ def test_a_bad_option_is_refused(project, bench, options, words):
     ("args", "options", "word"),
     [
         (["--lf"], {"min_pass_rate": 0}, "re-rolls"),
-        (["-n", "2"], {"num_workers": 2}, "choose one"),
         (["-n", "2", "--dist=each"], {}, "twice"),
         (["data"], {}, "no test paths"),
     ],

@@ -27,7 +27,7 @@ def test_every_mode_gives_the_same_files_and_reports(project, bench):
     shop.write_data(project.path / "data", test=3)
     project.serve(Model(lazy=[2], ux=lambda request: findings() if number_of(request) == 3 else None))
     seen = []
-    for n, mode in enumerate([[], ["--statebench-num-workers=4"], ["-n", "2"]]):
+    for n, mode in enumerate([[], ["--statebench-num-workers=4"], ["-n", "2"], THREADS_IN_WORKERS]):
         result = bench(*mode, "--json-report", "--junitxml=j.xml", num_runs=2, prices=PRICES, output_dir=n)
         junit = {
             case.get("name"): case.find("failure") is None
@@ -42,6 +42,7 @@ def test_every_mode_gives_the_same_files_and_reports(project, bench):
     assert seen[0][:2] == (10, {"passed": 2, "failed": 2, "void": 2})
     assert seen[1] == seen[0]
     assert seen[2] == seen[0]
+    assert seen[3] == seen[0]
 
 
 def test_threads_keep_that_many_episodes_in_flight_and_share_wider_fixtures(project, bench):
@@ -145,3 +146,75 @@ def test_a_worker_with_another_agent_or_lock_is_refused(project, bench, data, tm
     assert result.ret == 4
     result.stderr.fnmatch_lines(["ERROR: refused a worker: *lock digest: *agent model: other against m*"])
     assert not server.requests
+
+
+THREADS_IN_WORKERS = ["-n", "2", "--statebench-num-workers=3"]
+
+
+def test_workers_keep_their_threads_in_flight_and_save_before_judging(project, bench):
+    together, unjudged = threading.Barrier(6, timeout=60), []
+
+    def meet(request):
+        together.wait()
+
+    def look(request):
+        files = project.path.glob(f"outputs/*/run1/{number_of(request)}-*")
+        unjudged.extend(project.json(file)["verdict"] is None for file in files)
+
+    shop.write_data(project.path / "data", test=12)
+    project.serve(Model(customer=meet, requirements=look))
+    bench(*THREADS_IN_WORKERS).assert_outcomes(passed=12)
+    assert unjudged == [True] * 12
+
+
+def test_a_crash_voids_what_had_started_and_a_resume_plays_it(project, bench, agent):
+    shop.write_data(project.path / "data", test=7)
+    project.serve(Model())
+    body = """
+    def act(self, conversation):
+        number = int(self.runtime_context.task_id[0])
+        with open("played", "a") as log:
+            log.write(f"{number} ")
+        if number <= 3 and os.path.exists("crash"):
+            TOGETHER.wait()
+            os._exit(1)
+        return super().act(conversation)
+    """
+    name = agent(body, base="StateBenchAgent", top="import threading; TOGETHER = threading.Barrier(3)")
+    crash = project.write("crash", "")
+    result = bench("-n", "1", "--junitxml=j.xml", num_workers=3, agent_class=name, prices=PRICES)
+    assert (result.ret, result.parseoutcomes()) == (10, {"void": 3, "passed": 4})
+    assert len(ElementTree.parse("j.xml").findall(".//error")) == 3
+    assert sorted((project.path / "played").read_text().split()) == list("1234567")
+    assert project.metrics()["cost"]["agent"]["unknown"] == 3
+
+    crash.unlink()
+    result = bench(resume=True, agent_class=name, min_pass_rate=1)
+    assert result.ret == 0
+    result.stdout.fnmatch_lines(["resumed  kept 4, played 3, only judged 0"])
+
+
+def test_a_stop_reaches_threads_on_other_machines(project, bench, data, tmp_path):
+    project.serve(Model())
+    shutil.copytree(data, tmp_path / "data")
+    with other_machine(tmp_path) as worker:
+        result = bench("-d", worker, "--tx=popen", num_workers=3, num_runs=50, max_cost=1e-9, prices=PRICES)
+    assert result.ret == 10
+    assert 1 <= result.parseoutcomes()["passed"] == len(project.trajectories()) <= 6
+
+
+def test_a_worker_moves_from_domain_to_domain_with_its_wider_fixtures(project):
+    project.write(
+        "conftest.py",
+        """
+        import pytest
+        @pytest.fixture(scope="module", autouse=True)
+        def service(request):
+            yield
+            open(f"down-{request.node.name}", "w").close()
+        """,
+    )
+    project.pytest(
+        *THREADS_IN_WORKERS, "-k", "[00 or [01", domain="all", split="all", num_runs=1
+    ).assert_outcomes(passed=57)
+    assert len(list(project.path.glob("down-*"))) == 3

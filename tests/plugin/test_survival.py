@@ -8,7 +8,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 import traceback
 
 import pytest
@@ -150,15 +149,21 @@ def test_a_full_disk_stops_the_run_and_tears_no_file(project, bench):
 @pytest.mark.parametrize(
     "hang", ["time.sleep(30)", "while True:\n            with suppress(Exception): pass"]
 )
-def test_a_hung_agent_fails_at_its_limit_with_its_transcript(project, bench, agent, mode, hang):
+def test_a_hung_agent_fails_at_its_limit_with_its_transcript(
+    project, bench, agent, clock, monkeypatch, mode, hang
+):
     project.serve(Model(), ["EVAL"])
+    # Time passes only once every agent in flight has made its call.
+    hanging = threading.Barrier(2 if mode == "threads" else 1, lambda: clock.advance(101))
+    monkeypatch.setattr(sys, "hanging", hanging, raising=False)
     body = f"""
 def generate_next_turn(self, *, conversation, **kwargs):
     if len(conversation) > 1:
+        sys.hanging.wait()
         {hang}
     return {{"tool_calls": [{{"name": "get_customer", "arguments": {{"customer_id": "cust_1"}}}}]}}
 """
-    result = bench(*MODES[mode], agent_class=agent(body, top="from contextlib import suppress"), timeout=1)
+    result = bench(*MODES[mode], agent_class=agent(body, top="from contextlib import suppress"), timeout=100)
     assert result.ret == 1
     result.assert_outcomes(failed=2)
     assert [(saved["ended_by"], saved["tool_calls"]) for saved in project.trajectories()] == [
@@ -173,27 +178,34 @@ def _agents_frames():
     return [frame for stack in stacks for frame, _ in stack if frame.f_code.co_filename.endswith("mine.py")]
 
 
-def test_a_tool_that_hangs_is_not_the_agents_fault(project, bench, monkeypatch, stall):
+def test_a_tool_that_hangs_is_not_the_agents_fault(project, bench, clock, monkeypatch, stall):
     monkeypatch.setattr("pytest_statebench.domains.environment._TOOL_GRACE_SECONDS", 0.1)
     monkeypatch.setattr(
-        "pytest_statebench.domains.environment.WorldEnvironment._run", lambda *call: stall(call)
+        "pytest_statebench.domains.environment.WorldEnvironment._run",
+        lambda *call: clock.advance(2) or stall(call),
     )
     project.serve(Model())
     assert bench(timeout=1, tasks=shop.task_id(1)).ret == 10
     assert "a tool of the domain hangs" in project.trajectories()[0]["fault"]["message"]
 
 
-def test_waiting_on_an_outage_or_the_customer_is_not_the_agents_time(project, bench):
-    busy = iter([error(429, headers={"Retry-After": "2"})])
-    project.serve(Model(agent=lambda request: next(busy, None), customer=lambda request: time.sleep(2)))
-    assert bench(timeout=1.8, tasks=shop.task_id(1)).ret == 0
+@pytest.mark.parametrize(("slow", "status"), [("outage", 0), ("customer", 0), ("answer", 1)])
+def test_only_the_agents_own_waits_are_its_time(project, bench, clock, slow, status):
+    busy = iter([error(503)] * (slow == "outage"))
+
+    def agent(request):
+        reply = next(busy, None)
+        clock.advance(12 if reply or slow == "answer" else 0)
+        return reply
+
+    project.serve(Model(agent=agent, customer=lambda request: clock.advance(12 * (slow == "customer"))))
+    assert bench(timeout=10, tasks=shop.task_id(1)).ret == status
 
 
 @pytest.mark.parametrize("kind", ["agent", "customer", "ux"])
-def test_a_model_that_never_answers_is_void(project, bench, stall, monkeypatch, kind):
-    monkeypatch.setattr("pytest_statebench.episodes.actor.LEAST_PATIENCE", 1)
-    project.serve(Model(**{kind: stall}))
-    assert bench(timeout=1, tasks=shop.task_id(1)).ret == 10
+def test_a_model_that_never_answers_is_void(project, bench, stall, clock, kind):
+    project.serve(Model(**{kind: lambda request: clock.advance(101) or stall(request)}))
+    assert bench(timeout=100, tasks=shop.task_id(1)).ret == 10
     assert "gave no answer" in project.trajectories()[0]["fault"]["message"]
 
 

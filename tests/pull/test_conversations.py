@@ -8,8 +8,8 @@ import pytest
 import pytest_statebench as sb
 from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.domains import BUILT_IN
-from pytest_statebench.harness import Harness
-from pytest_statebench.pull.harness import PullHarness
+from pytest_statebench.lanes.conversations import AgentConversations
+from pytest_statebench.pull.benchmark import SuiteBenchmark
 from pytest_statebench.pull.policies import load_policy
 from pytest_statebench.settings import Settings
 
@@ -18,6 +18,7 @@ from support.server import ModelServer, error, say
 COMPARED = {
     *("verdict", "task_completion_pass", "state_diff", "conversation", "ended_by", "notes", "ux_score"),
     *("state_requirements_met", "task_requirements_details", "turns", "tool_calls", "tool_errors"),
+    "events",
 }
 
 
@@ -37,14 +38,17 @@ class BothLanes:
 
     def __init__(self, domain, **options):
         settings = Settings(split="all", agent_class="noop", **options)
-        self.push = Harness.assemble(settings, domain)
-        self.pull = PullHarness(settings, domain, load_policy(lambda obs: self.step(obs["conversation"])))
-        self.push.agents.build = lambda *args: Pushed(self.step)
+        self.push = AgentConversations.assemble(settings, domain)
+        self.pull = SuiteBenchmark(settings, domain, load_policy(lambda obs: self.step(obs["conversation"])))
+        self.push._agents.build = lambda *args: Pushed(self.step)
 
     def play(self, task_id, step):
         task = self.push.domain.task(task_id)
         self.step = lambda conversation: step(task, conversation)
-        pushed, pulled = self.push.run(task), self.pull.run(task_id, 1)
+        pushed, pulled = self.push.play_and_score(task_id), self.pull.play_and_score(task_id)
+        for result in (pushed, pulled):
+            assert [event.kind for event in result.events].count("failed") == bool(result.fault)
+            result.events = [event for event in result.events if event.kind != "failed"]
         assert pulled.model_dump(include=COMPARED) == pushed.model_dump(include=COMPARED), task_id
         assert pulled.usage == pushed.usage
         assert pulled.reward.scalar == pushed.task_completion_pass

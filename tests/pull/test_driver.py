@@ -9,7 +9,6 @@ import pytest
 
 import pytest_statebench as sb
 from pytest_statebench.clients.build import build_llm_client
-from pytest_statebench.episodes import actor
 
 from support.server import ModelServer, error, say
 
@@ -177,13 +176,13 @@ def test_a_policy_that_hangs_fails_and_its_environment_is_closed(play):
     assert "timed out" in row["result"]["explanation"]
 
 
-def test_an_environment_that_spins_is_void_and_is_stopped(play, monkeypatch):
-    monkeypatch.setattr(actor, "LEAST_PATIENCE", 0.3)
+def test_an_environment_that_spins_is_void_and_is_stopped(play, clock):
     stopped = threading.Event()
 
     class Spins(OneStep):
         def step(self, state, action):
             try:
+                clock.advance(16)
                 while True:
                     time.sleep(0.01)
             finally:
@@ -193,13 +192,14 @@ def test_an_environment_that_spins_is_void_and_is_stopped(play, monkeypatch):
     assert stopped.wait(30)
 
 
-def test_a_slow_environment_is_not_charged_to_the_policy(play):
+def test_a_slow_environment_is_not_charged_to_the_policy(play, clock):
     class Slow(OneStep):
         def step(self, state, action):
-            time.sleep(0.7)
+            clock.advance(0.7)
             return super().step(state, action)
 
     assert play(Slow, lambda obs: "go", timeout=0.5)["verdict"] == "pass"
+    assert play(OneStep, lambda obs: clock.advance(0.7) or "go", timeout=0.5)["verdict"] == "fail"
 
 
 def test_a_failure_to_close_leaves_the_verdict(play):

@@ -71,7 +71,7 @@ def test_the_users_file_comes_before_the_bundled_one():
         ("pull_starter", {"tasks": "nope"}, "unknown task 'nope'"),
         ("pull_starter", {"split": "test"}, "has no splits"),
         ("pull_starter", {"num_runs": 0}, "num-runs=0"),
-        ("pull_starter", {"max_cost": 1}, "unknown option 'max_cost'"),
+        ("pull_starter", {"max_void": 1}, "unknown option 'max_void'"),
         ("pull_starter", {"evidence_class": "real"}, "unknown evidence_class"),
         ("pull_starter", {"submission": "saved"}, "goes with control_mode='artifact_in'"),
     ],

@@ -13,7 +13,7 @@ import pytest_statebench as sb
 from pytest_statebench.audit import archives
 from pytest_statebench.data import fingerprints
 from pytest_statebench.data.lock import check_lock
-from pytest_statebench.episodes.judging import with_verdict
+from pytest_statebench.episodes.verdicts import with_verdict
 from pytest_statebench.files import read_json, write_json
 from pytest_statebench.records.transcript import EfficiencyMetrics, calls_in
 from pytest_statebench.records.usage import ModelCall, Spend

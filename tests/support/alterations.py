@@ -3,9 +3,9 @@
 import re
 from itertools import cycle
 
-from pytest_statebench.judges.evidence import matches, states
 from pytest_statebench.records.script import Figure, Step
 from pytest_statebench.records.transcript import calls_in
+from pytest_statebench.scoring.evidence import matches, states
 
 _DOLLARS = re.compile(r"\$(\d+(?:,\d{3})*(?:\.\d+)?)")
 

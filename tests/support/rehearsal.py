@@ -1,7 +1,6 @@
 """Playing a scenario in memory, with its solution as written or altered.
 
-It has the real tools, customer, judge and state check, but none of the harness's threads or files, so
-thousands of episodes take seconds.
+It is the product's episode, customer, judge and state check, with no files, so thousands take seconds.
 """
 
 from dataclasses import dataclass
@@ -12,10 +11,11 @@ from pytest_statebench.authoring.tasks import task_document
 from pytest_statebench.data.domain import BUNDLED_DATA, Domain
 from pytest_statebench.data.folder import DataFolder
 from pytest_statebench.domains.environment import WorldEnvironment
+from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.files import read_json
 from pytest_statebench.judges.rules import RuleJudge
+from pytest_statebench.records.result import Result
 from pytest_statebench.records.task import Task
-from pytest_statebench.records.transcript import DONE, assistant_item, user_item
 from pytest_statebench.scoring.requirements import parse_requirements
 from pytest_statebench.scoring.state import check_state
 from pytest_statebench.simulators.scripted import ScriptedCustomer
@@ -73,16 +73,16 @@ class Rehearsal:
         """`agent` takes the transcript, and gives a turn's calls and text."""
         env = WorldEnvironment(self.world, self.database, self.task.now)
         start, customer = env.snapshot(), ScriptedCustomer(self.script, Domain.max_turns)
-        transcript = [user_item(self.task.opening_message)]
-        while DONE not in transcript[-1]["content"]:
-            assert len(transcript) // 2 + 1 < Domain.max_turns, "the customer never ended"
-            steps, text = agent(transcript)
-            before = len(env.calls)
+        episode = Episode(
+            Result(task_id=self.task.task_id), Domain(self.world, None), self.task, env, customer, 600
+        )
+        while not episode.ended_by:
+            steps, text = agent(episode.conversation)
             for step in steps:
-                env.call(step.name, step.arguments)
-            transcript.append(assistant_item(text, env.calls[before:]))
-            transcript.append(user_item(customer.respond(transcript)))
-        diff = env.diff()
+                episode.call(step.name, step.arguments)
+            episode.say(text)
+        assert episode.ended_by == "customer_done", episode.fault
+        transcript, diff = episode.conversation, env.diff()
         state = check_state(parse_requirements(self.task), start, diff, strict=True)
         findings = RuleJudge().check_requirements(self.task, transcript, diff)
         return Outcome(transcript, [*state.problems, *(f.reasoning for f in findings if not f.passed)])

@@ -1,4 +1,4 @@
-"""Results folders for the commands that read them, played by the real harness without pytest's overhead."""
+"""Results folders for the commands that read them, played by the real benchmark without pytest's overhead."""
 
 import hashlib
 import shutil
@@ -8,7 +8,8 @@ from pytest_statebench.agents.base import AgentTurnResponse
 from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS
 from pytest_statebench.files import read_json, write_json
-from pytest_statebench.harness import Harness
+from pytest_statebench.lanes.base import Given
+from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.records.result import Result
 from pytest_statebench.results.metrics import Plan
 from pytest_statebench.results.rows import Slot
@@ -56,19 +57,20 @@ def raising(error):
 def play(path, tasks, runs=1, agents=None, judges=None, **settings):
     """`agents` maps (position of the task, run) to `make(task, env)`, and `judges` to a judge."""
     names = tuple(task.task_id for task in tasks)
-    harness = Harness.assemble(
+    benchmark = AgentConversations.assemble(
         Settings(protocol="offline", agent_class="reference", tasks=names, num_runs=runs, **settings), DOMAIN
     )
-    folder, domain = ResultsFolder(path), harness.domain
+    benchmark.provenance = benchmark.provenance.model_copy(update={"subset": True, "last_run": runs})
+    folder, domain = ResultsFolder(path), benchmark.domain
     for position, task in enumerate(map(domain.task, names)):
         for run in range(1, runs + 1):
-            env, simulator = domain.environment(task), harness.protocol.simulator(task)
-            episode = harness.episode(task, run, env, simulator)
-            agent = (agents or {}).get((position, run), lambda task, env: Scripted(task))(task, env)
-            episode.admit(lambda agent=agent: agent)
-            judge = (judges or {}).get((position, run)) or harness.protocol.judge()
-            folder.save(harness.score(episode.play(), task, judge), run)
-    split = harness.provenance.split
+            episode = benchmark.episode(Slot(task.task_id, run))
+            agent = (agents or {}).get((position, run), lambda task, env: Scripted(task))(task, episode.env)
+            episode.admit(lambda agent=agent: benchmark.wrap(agent))
+            folder.save(
+                benchmark.score(episode.play(), Given(judge=(judges or {}).get((position, run)))), run
+            )
+    split = benchmark.provenance.split
     slots = [Slot(name, run) for name in names for run in range(1, runs + 1)]
     folder.write_metrics(folder.rows(), Plan(DOMAIN, split, domain.task_ids(split), slots))
     return folder

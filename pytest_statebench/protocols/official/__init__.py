@@ -14,8 +14,8 @@ from pytest_statebench.protocols.live import Live
 from pytest_statebench.protocols.official.checkout import import_checkout, require_code
 from pytest_statebench.protocols.official.domain import CheckoutDomain
 from pytest_statebench.protocols.official.judge import CheckoutJudge
-from pytest_statebench.records.result import Role
 from pytest_statebench.records.task import Task
+from pytest_statebench.records.usage import Role
 from pytest_statebench.simulators import Simulator
 
 

@@ -69,7 +69,7 @@ def _import(root: Path) -> Checkout:
             retrieval_tool_name=wording["RETRIEVE_LEARNINGS_TOOL_NAME"],
             retrieval_tool_schema=wording["RETRIEVE_LEARNINGS_TOOL_SCHEMA"],
             retrieval_instruction=wording["RETRIEVAL_SYSTEM_INSTRUCTION"],
-            forgiving=False,
+            bad_arguments_fail=True,
         )
     except Exception as error:
         forget_checkout()

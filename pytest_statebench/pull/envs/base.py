@@ -37,17 +37,17 @@ class Spec(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class Tickets:
-    """States for a kind that keeps its episode inside itself, and so cannot go back to an earlier one."""
+class LatestState:
+    """Hands out the states of a kind that keeps its episode inside itself, and refuses any but the latest."""
 
     def __init__(self) -> None:
         self._valid: object = None
 
-    def issue(self) -> object:
+    def new(self) -> object:
         self._valid = object()
         return self._valid
 
-    def redeem(self, state: object) -> None:
+    def require(self, state: object) -> None:
         if state is None or state is not self._valid:
             raise BenchError("this environment cannot rewind; step from its newest state, or reset it")
         self._valid = None

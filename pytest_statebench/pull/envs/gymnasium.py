@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import Field
 
 from pytest_statebench.errors import AgentError, BenchError
-from pytest_statebench.pull.envs.base import Spec, Step, Tickets, require
+from pytest_statebench.pull.envs.base import LatestState, Spec, Step, require
 from pytest_statebench.records.transcript import Json
 
 
@@ -25,7 +25,7 @@ class GymnasiumEnv:
     actions: Sequence[Any] = ()
 
     def __init__(self) -> None:
-        self._tickets = Tickets()
+        self._state = LatestState()
         self._opened = ExitStack()
 
     def check_spec(self, spec: Json) -> None:
@@ -37,10 +37,10 @@ class GymnasiumEnv:
         self._make(given)
         self._total = 0.0
         obs, _ = self._env.reset(seed=given.seed)
-        return self._tickets.issue(), obs
+        return self._state.new(), obs
 
     def step(self, state: object, action: Any) -> Step:
-        self._tickets.redeem(state)
+        self._state.require(state)
         try:
             obs, paid, terminated, truncated, info = self._env.step(action)
             if not math.isfinite(reward := float(paid)):
@@ -53,7 +53,7 @@ class GymnasiumEnv:
         self._total += reward
         done = bool(terminated or truncated)
         reached = done and self._total >= self._threshold
-        return self._tickets.issue(), obs, reward, done, info | {"reached": reached}
+        return self._state.new(), obs, reward, done, info | {"reached": reached}
 
     def close(self) -> None:
         self._opened.close()

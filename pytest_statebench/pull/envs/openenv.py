@@ -11,7 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from pytest_statebench.errors import AgentError, InfrastructureError
-from pytest_statebench.pull.envs.base import Step, Tickets, as_json, require
+from pytest_statebench.pull.envs.base import LatestState, Step, as_json, require
 from pytest_statebench.pull.envs.remote import MAX_REPLY_BYTES, RemoteSpec, read_reply
 from pytest_statebench.records.transcript import Json
 
@@ -72,7 +72,7 @@ class OpenEnv:
     actions: Sequence[Any] = ()
 
     def __init__(self) -> None:
-        self._tickets = Tickets()
+        self._state = LatestState()
         self._session = ExitStack()
 
     @staticmethod
@@ -89,10 +89,10 @@ class OpenEnv:
             for name, meant in suspects.items():
                 self._require_read(name, meant, seen)
             seen = self._observed(self._start(self._spec.reset)).observation
-        return self._tickets.issue(), seen
+        return self._state.new(), seen
 
     def step(self, state: object, action: Any) -> Step:
-        self._tickets.redeem(state)
+        self._state.require(state)
         if not isinstance(action, dict):
             raise AgentError(f"an OpenEnv action must be a dict of its fields, not {type(action).__name__}")
         reply = self._ask(sent := as_json({"type": "step", "data": action}))
@@ -104,7 +104,7 @@ class OpenEnv:
         self._steps += 1
         done = seen.done or self._steps == self._spec.max_steps
         reached = done and self._total >= self._spec.reward_threshold
-        return self._tickets.issue(), seen.observation, reward, done, {"reached": reached}
+        return self._state.new(), seen.observation, reward, done, {"reached": reached}
 
     def close(self) -> None:
         self._session.close()

@@ -1,8 +1,7 @@
-"""Running somebody else's code against a clock."""
+"""Runs somebody else's code against a time limit."""
 
 import ctypes
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
@@ -10,32 +9,36 @@ from contextvars import copy_context
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from pytest_statebench import clock
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.episodes.interruption import current_interruption
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
+from pytest_statebench.records.events import Event
+from pytest_statebench.records.usage import Role
 
 T = TypeVar("T")
 
-LEAST_PATIENCE = 15.0
+MIN_MODEL_WAIT_SECONDS = 15.0
 """A short time-out is meant for the agent, and must not void episodes over one slow reply."""
-_POLL = 0.05
+_SHORTEST_WAIT, _LONGEST_WAIT = 0.05, 1.0
 
 
 class OutOfTime(AgentError):
     pass
 
 
-class Actor:
-    """One role's own thread, meter and time limit, for one episode.
+class TimedThread:
+    """Runs one role's code for one episode, on a thread of its own, and meters and times it.
 
     The caller waits, so it can give up on code that hangs, in any pytest mode and on any platform.
     An agent is charged for its time, less what outages took. Any other role that is slow is an outage.
     """
 
-    def __init__(self, role: str, timeout: float) -> None:
+    def __init__(
+        self, role: Role, timeout: float, on_event: Callable[[Event], None] = lambda event: None
+    ) -> None:
         self._role, self._timeout = role, timeout
-        self._over = threading.Event()
-        self.meter = Meter(self._over)
+        self.meter = Meter(role, on_event)
         self._spent = 0.0
         self._began = 0.0
         self._busy = False
@@ -53,7 +56,7 @@ class Actor:
         if self._thread.ident is None:
             self._thread.start()
         future: Future[T] = Future()
-        self._began = time.monotonic()
+        self._began = clock.now()
         self._work.put((work, future))
         return future
 
@@ -61,11 +64,11 @@ class Actor:
         interruption = current_interruption()
         while not future.done():
             either: list[Future[Any]] = [future, interruption.reason]
-            wait(either, max(_POLL, self._time_left()), FIRST_COMPLETED)
+            wait(either, min(max(_SHORTEST_WAIT, self._time_left()), _LONGEST_WAIT), FIRST_COMPLETED)
             interruption.check()
-        self._spent += time.monotonic() - self._began
+        self._spent += clock.now() - self._began
         if self._role == "agent" and not future.exception():
-            self._charge(self._spent - self.meter.excused)
+            self._charge(self._spent - self.meter.uncharged_seconds)
         error = future.exception()
         if error and self._role != "agent" and not isinstance(error, Exception | KeyboardInterrupt):
             # Callers catch Exception, so a customer's `sys.exit` would travel on and be taken for the agent's.
@@ -73,7 +76,7 @@ class Actor:
         return future.result()
 
     def close(self) -> None:
-        self._over.set()
+        self.meter.over.set()
         if self._busy and self.meter.waiting_since is None:
             # The only way to stop a thread that spins. One in a request stops when the request ends.
             ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -83,7 +86,7 @@ class Actor:
 
     def _time_left(self) -> float:
         """Seconds until a limit could be reached. Raises when one has been."""
-        now, patience = time.monotonic(), max(self._timeout, LEAST_PATIENCE)
+        now, patience = clock.now(), max(self._timeout, MIN_MODEL_WAIT_SECONDS)
         since = self.meter.waiting_since if self._role == "agent" else self._began
         waited = now - since if since else 0.0
         if waited > patience:
@@ -92,7 +95,7 @@ class Actor:
         if self._role != "agent":
             return patience - waited
         # A request in flight is charged only once it is answered, as it may yet prove to be an outage.
-        elapsed = self._spent + now - self._began - self.meter.excused
+        elapsed = self._spent + now - self._began - self.meter.uncharged_seconds
         self._charge(elapsed - waited)
         return self._timeout - elapsed
 

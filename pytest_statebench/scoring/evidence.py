@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from pytest_statebench.judges.figures import mentions
 from pytest_statebench.records.diff import without_rounding_error
 from pytest_statebench.records.script import Call, Fact
 from pytest_statebench.records.transcript import Json, Transcript, is_error
+from pytest_statebench.scoring.figures import mentions
 
 
 class Moment(NamedTuple):

@@ -5,9 +5,9 @@ import shlex
 from pathlib import Path
 
 from pytest_statebench.data.domain import Domain
+from pytest_statebench.data.learnings import Manifest, Shelf, artifact_digest, data_digest
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_model
-from pytest_statebench.learning.artifact import Manifest, Shelf, artifact_digest, data_digest
 from pytest_statebench.settings import Settings
 
 PARAMETER = "learnings_path"

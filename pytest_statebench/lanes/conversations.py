@@ -1,0 +1,180 @@
+"""A domain's tasks as conversations, and the benchmark in which an agent class plays them."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Self
+
+from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
+from pytest_statebench.agents.classes import ClassAgent
+from pytest_statebench.agents.factory import AgentFactory, agent_factory
+from pytest_statebench.data.folder import CUSTOMER_PROMPT
+from pytest_statebench.domains.environment import Environment
+from pytest_statebench.episodes.episode import Episode
+from pytest_statebench.episodes.judging import score
+from pytest_statebench.errors import BenchError
+from pytest_statebench.identity.agent import AgentSource
+from pytest_statebench.identity.world import code_digest
+from pytest_statebench.lanes.base import Benchmark, Given
+from pytest_statebench.protocols import default_protocol, open_protocol
+from pytest_statebench.protocols.base import EvalProtocol
+from pytest_statebench.records.provenance import Provenance, Setup
+from pytest_statebench.records.result import Evidence, Result
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import EfficiencyMetrics, user_item
+from pytest_statebench.records.usage import Role, TokenUsage
+from pytest_statebench.results.rows import Slot
+from pytest_statebench.settings import Settings
+from pytest_statebench.simulators import Simulator
+
+
+class Conversations(Benchmark):
+    """Sets up and judges a domain's episodes. A subclass says who plays them."""
+
+    def __init__(self, settings: Settings, protocol: EvalProtocol, **agent: object) -> None:
+        """`agent` holds the agent's fields of a `Setup`."""
+        self.settings, self.protocol, self.domain = settings, protocol, protocol.domain
+        self.split_ids = self.domain.task_ids(settings.chosen_split)
+        self.fell_to_offline = protocol.name == "offline" and not settings.protocol
+        setup = {
+            "domain": self.domain.name,
+            "protocol": protocol.name,
+            "lock_digest": protocol.lock.digest,
+            "world_digest": code_digest(self.domain.world.definitions),
+            "agent_model_name": settings.agent_model_name,
+            "agent_reasoning_level": settings.agent_model_reasoning_level,
+            "top_k": settings.retrieve_learnings_top_k,
+            "retry_attempts": settings.retry_attempts,
+            "simulator_model": protocol.simulator_name,
+            "judge_model": protocol.judge_name,
+            "judge_reasoning_effort": protocol.judge_effort,
+        }
+        self.provenance = Provenance(
+            setup=Setup.model_validate(setup | agent),
+            version=version("pytest-statebench"),
+            benchmark_version=protocol.lock.benchmark_version,
+            data=settings.data and settings.data.as_posix(),
+            not_pristine=protocol.lock.not_pristine,
+            split=settings.chosen_split,
+        )
+
+    def blank(self, slot: Slot, task: Task | None = None) -> Result:
+        setup, lock, task = self.provenance.setup, self.protocol.lock, task or self.domain.task(slot.task_id)
+        used_a_model = setup.protocol != "offline" or bool(setup.agent_model or setup.agent_client)
+        return Result.blank(
+            self.provenance,
+            slot.task_id,
+            slot.run,
+            user_id=task.user_id,
+            task_summary=task.task_summary,
+            task_type=task.task_type,
+            conversation=[user_item(task.opening_message)],
+            evaluation_protocol_id=lock.protocol_id,
+            simulator_model=setup.simulator_model,
+            simulator_prompt_hash=lock.prompt_hashes.get(CUSTOMER_PROMPT),
+            track="learning" if setup.learnings_digest else "main",
+            evidence=Evidence(evidence_class="live_lane" if used_a_model else "captured_fixture"),
+            **EfficiencyMetrics().to_dict(),
+            **TokenUsage().result_keys(),
+        )
+
+    def episode(
+        self,
+        slot: Slot,
+        task: Task | None = None,
+        env: Environment | None = None,
+        simulator: Simulator | None = None,
+    ) -> Episode:
+        task = task or self.domain.task(slot.task_id)
+        env, simulator = env or self.domain.environment(task), simulator or self.protocol.simulator(task)
+        return Episode(self.blank(slot, task), self.domain, task, env, simulator, self.settings.timeout)
+
+    def play(self, slot: Slot, given: Given) -> Result:
+        raise NotImplementedError
+
+    def score(self, result: Result, given: Given) -> Result:
+        if self.settings.no_score:
+            return result
+        task, judge = given.task or self.domain.task(result.task_id), given.judge or self.protocol.judge()
+        experience = not self.settings.no_ux_score
+        return score(result, self.protocol, task, judge, self.settings.timeout, experience=experience)
+
+
+class AgentConversations(Conversations):
+    def __init__(
+        self,
+        settings: Settings,
+        protocol: EvalProtocol,
+        agents: AgentFactory,
+        overridden: Collection[str] = (),
+        files: Sequence[Path] = (),
+    ) -> None:
+        """`overridden` names the fixtures that the user supplies, and `files` are the conftests and plugins."""
+        self._agents, self._own_agent = agents, "statebench_agent" in overridden
+        self._source = AgentSource(agents.definitions, files)
+        identity = agents.identity | ({"agent": "statebench_agent"} if self._own_agent else {})
+        super().__init__(
+            settings, protocol, **identity, sources=self._source.known, overridden_fixtures=sorted(overridden)
+        )
+        if not self.split_ids:
+            raise BenchError(f"the {settings.chosen_split} split of {self.name} has no tasks")
+
+    @classmethod
+    def assemble(
+        cls,
+        settings: Settings,
+        domain: str,
+        overridden: Collection[str] = (),
+        files: Sequence[Path] = (),
+        agent_class: type[BaseAgent] | None = None,
+    ) -> Self:
+        """A role whose fixture is overridden needs no configuration of ours."""
+        wanted: tuple[Role, ...] = ("simulator", "judge")
+        protocol = open_protocol(
+            settings.protocol or default_protocol(),
+            domain,
+            settings.data,
+            roles=[role for role in wanted if f"statebench_{role}" not in overridden],
+            effort=settings.score_reasoning_effort,
+        )
+        return cls(
+            settings, protocol, agent_factory(settings, protocol.domain, agent_class), overridden, files
+        )
+
+    def validate(self) -> None:
+        """Raise now whatever playing or scoring the chosen tasks would raise later."""
+        self.protocol.validate(self.task_ids)
+        for task_id in () if self._own_agent else self.task_ids:
+            self._agents.validate(self.domain.task(task_id))
+
+    def build_agent(self, episode: Episode, run: int, folder: Path | None) -> BaseAgent:
+        """On the thread that it will run on."""
+        task = episode.task
+        context = AgentRuntimeContext(
+            task_id=task.task_id,
+            user_id=task.user_id,
+            domain=self.domain.name,
+            now=task.now,
+            output_dir=str(folder) if folder else None,
+            run_idx=run,
+            task_summary="",
+        )
+        return episode.agent_thread.run(partial(self._agents.build, task, episode.env, context))
+
+    def wrap(self, agent: object) -> ClassAgent:
+        return ClassAgent(agent, self.provenance.setup.agent_model)
+
+    def play(self, slot: Slot, given: Given) -> Result:
+        episode = given.episode or self.episode(slot, given.task, simulator=given.simulator)
+        if not given.episode:
+            episode.admit(lambda: self.wrap(self.build_agent(episode, slot.run, given.folder)))
+        result, learnings = episode.play(), self._agents.learnings
+        if self._own_agent and isinstance(episode.agent, ClassAgent):
+            result.agent_name = type(episode.agent.inner).__name__
+        found = {
+            "late_sources": self._source.late(),
+            "learnings_changed": bool(learnings and learnings.changed()),
+        }
+        result.provenance = self.provenance.model_copy(update=found)
+        return result

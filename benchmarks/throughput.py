@@ -41,10 +41,10 @@ class Workload:
             raise SystemExit(f"only {total['scored']} of {total['count']} episodes were scored")
         return Sample(total["count"], usage, ideal, total["passed"])
 
-    def live(self, in_flight: int, option: str = "--statebench-num-workers=", runs: int = 5) -> Sample:
-        command = self.pytest(
-            "--statebench-split=train", f"--statebench-num-runs={runs}", f"{option}{in_flight}"
-        )
+    def live(self, threads: int, processes: int = 0, runs: int = 5) -> Sample:
+        width = (f"--statebench-num-workers={threads}", f"-n{processes}")
+        command = self.pytest("--statebench-split=train", f"--statebench-num-runs={runs}", *width)
+        in_flight = threads * max(1, processes)
         with model_server(self.data, *LATENCY) as server:
             usage = measure(command, self.folder, server.variables)
             return self.sample(usage, server.summed_latency() / in_flight)
@@ -78,7 +78,8 @@ CASES = {
     "threads-128": Case("128 threads", lambda work: work.live(128)),
     "ten-times": Case("128 threads", lambda work: work.live(128, runs=50), once=True),
     "threads-16": Case("16 threads", lambda work: work.live(16), once=True),
-    "xdist-16": Case("`-n 16`", lambda work: work.live(16, "-n")),
+    "xdist-2x64": Case("`-n 2` x 64 threads", lambda work: work.live(64, processes=2)),
+    "xdist-16": Case("`-n 16`", lambda work: work.live(1, processes=16), once=True),
 }
 
 

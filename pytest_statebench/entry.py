@@ -4,7 +4,7 @@ import argparse
 
 import pytest
 
-from pytest_statebench.options import OPTIONS
+from pytest_statebench.settings import OPTIONS
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

@@ -1,91 +1,106 @@
-"""What the user asked for, checked once."""
+"""Every option of a run, declared once for pytest, its ini file, the command and `run_bench`.
+
+The entry point imports this in every pytest run, so nothing heavy is imported until values are parsed.
+"""
+
+# ruff: noqa: RUF009  (`_option` returns a dataclass field.)
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Annotated, Literal, Self
-
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
-)
-
-from pytest_statebench.errors import BenchError
-from pytest_statebench.redaction import keep_variable_secret
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_RUNS = 1000
 MAX_WORKERS = 1024
 
-
-def _comma_separated(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if not (names := tuple(dict.fromkeys(filter(None, map(str.strip, value.split(",")))))):
-        raise ValueError("names nothing")
-    return names
+Names = tuple[str, ...]
 
 
-_Names = Annotated[tuple[str, ...], BeforeValidator(_comma_separated)]
-_Share = Annotated[float, Field(ge=0, le=1)]
-_Path = Annotated[Path, AfterValidator(Path.expanduser)]
+def _option(metavar: str | None, summary: str, default: object = None, **limits: float) -> Any:
+    """`metavar` is None for a switch. pydantic finds the limits in the field's metadata."""
+    if metavar and isinstance(default, int | float):
+        summary += f" (default: {default:g})"
+    return field(default=default, metadata={"option": (metavar, summary), **limits})
 
 
-class Settings(BaseModel):
-    """One field for each entry of `options.OPTIONS`, which describes them."""
+@dataclass(frozen=True)
+class Settings:
+    """What the user asked for."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    __pydantic_config__: ClassVar = {"extra": "forbid", "allow_inf_nan": False}
 
-    domain: _Names = ()
-    suite: str | None = None
-    policy: str | None = None
-    protocol: Literal["offline", "live", "official"] | None = None
-    data: _Path | None = None
-    split: Literal["train", "test", "all"] | None = None
-    tasks: _Names = ()
-    num_runs: int = Field(default=5, ge=1, le=MAX_RUNS)
-    num_runs_idx_start: int = Field(default=1, ge=1, le=MAX_RUNS)
-    agent_class: str | None = None
-    agent_client_class: str | None = None
-    agent_provider: Literal["azure_openai", "openai"] | None = None
-    agent_api_key_var: str | None = None
-    agent_model_name: str | None = None
-    agent_model_reasoning_level: str | None = None
-    retrieve_learnings_top_k: int = Field(default=3, ge=1)
-    learnings: _Path | None = None
-    no_score: bool = False
-    no_ux_score: bool = False
-    score_reasoning_effort: Literal["low", "medium", "high"] | None = None
-    output_dir: _Path | None = None
-    resume: bool = False
-    num_workers: int = Field(default=1, ge=1, le=MAX_WORKERS)
-    retry_attempts: int = Field(default=1, ge=1)
-    timeout: float = Field(default=DEFAULT_TIMEOUT, gt=0, le=1e6)
-    max_cost: float | None = Field(default=None, gt=0)
-    prices: _Names = ()
-    min_pass_rate: _Share | None = None
-    baseline: _Path | None = None
-    max_void: _Share = 0.0
+    domain: Names = _option(
+        "NAMES", "run a benchmark: travel, customer_support, shopping_assistant, several, or all", ()
+    )
+    suite: str | None = _option("FILE", "run a pull suite: a file, or pull_starter")
+    policy: str | None = _option("POLICY", "the pull policy: reference, noop or module:attribute")
+    protocol: Literal["offline", "live", "official"] | None = _option(
+        "NAME", "offline, live or official (default: live when STATE_BENCH_EVAL_* is set)"
+    )
+    data: Path | None = _option(
+        "DIR", "a STATE-Bench checkout, or a generated folder (default: the bundled tasks)"
+    )
+    split: Literal["train", "test", "all"] | None = _option("NAME", "train, test or all (default: test)")
+    tasks: Names = _option("IDS", "only these task ids, with commas between", ())
+    num_runs: int = _option("N", "episodes for each task", 5, ge=1, le=MAX_RUNS)
+    num_runs_idx_start: int = _option("N", "the number of the first run", 1, ge=1, le=MAX_RUNS)
+    agent_class: str | None = _option("NAME", "a class under agents/, module:attribute, reference or noop")
+    agent_client_class: str | None = _option("NAME", "a class under clients/, or module:attribute")
+    agent_provider: Literal["azure_openai", "openai"] | None = _option(
+        "NAME", "azure_openai or openai (default: STATE_BENCH_AGENT_PROVIDER)"
+    )
+    agent_api_key_var: str | None = _option("NAME", "the variable that holds the agent's key")
+    agent_model_name: str | None = _option(
+        "LABEL", "a label for the results (default: the model really used)"
+    )
+    agent_model_reasoning_level: str | None = _option("LEVEL", "the agent's reasoning effort")
+    retrieve_learnings_top_k: int = _option("N", "learnings for each retrieval", 3, ge=1)
+    learnings: Path | None = _option(
+        "PATH", "the learnings artifact (default: what `statebench learn` wrote)"
+    )
+    no_score: bool = _option(None, "play the conversations, and leave them for `statebench score`", False)
+    no_ux_score: bool = _option(None, "skip the user-experience judge", False)
+    score_reasoning_effort: Literal["low", "medium", "high"] | None = _option(
+        "LEVEL", "the judges' effort: low, medium or high (default: the lock's)"
+    )
+    output_dir: Path | None = _option(
+        "DIR", "where results go (default: outputs/<domain>); with several domains, the parent"
+    )
+    resume: bool = _option(None, "keep the finished episodes in the output folder, and do the rest", False)
+    num_workers: int = _option("N", "episodes in flight on threads, in each process", 1, ge=1, le=MAX_WORKERS)
+    retry_attempts: int = _option("N", "tries for an episode that is cut short", 1, ge=1)
+    timeout: float = _option("SECONDS", "the agent's time for one episode", DEFAULT_TIMEOUT, gt=0, le=1e6)
+    max_cost: float | None = _option("DOLLARS", "start no episode once the run has cost this much", gt=0)
+    prices: Names = _option(
+        "PRICES", "dollars a million tokens, as MODEL=INPUT/CACHED/OUTPUT, with commas between", ()
+    )
+    min_pass_rate: float | None = _option(
+        "RATE", "gate: the lowest acceptable pass rate, from 0 to 1", ge=0, le=1
+    )
+    baseline: Path | None = _option("PATH", "gate: no drop against this results folder or metrics.json")
+    max_void: float = _option("SHARE", "the share of episodes that may be void", 0.0, ge=0, le=1)
 
     @classmethod
     def parse(cls, values: Mapping[str, object], prefix: str = "--") -> Self:
         """From option values, of which None means not given. `prefix` is how the user spells an option."""
-        given = {name: v.strip() if isinstance(v, str) else v for name, v in values.items() if v is not None}
+        from pydantic import TypeAdapter, ValidationError
+
+        from pytest_statebench.errors import BenchError
+        from pytest_statebench.redaction import keep_variable_secret
+
+        given = {name: _tidied(name, value) for name, value in values.items() if value is not None}
         keep_variable_secret(str(given.get("agent_api_key_var", "")))
+        # `--statebench-baseline=$UNSET` must not quietly drop a gate, nor mean the current folder.
+        if blank := [name for name, value in given.items() if value == ""]:
+            raise BenchError(f"{prefix}{blank[0].replace('_', '-')} is empty; give it a value")
         try:
-            # `--statebench-baseline=$UNSET` must not quietly drop a gate, nor mean the current folder.
-            if blank := [name for name, value in given.items() if value == ""]:
-                raise BenchError(f"{prefix}{blank[0].replace('_', '-')} is empty; give it a value")
-            return cls.model_validate(given)
+            return TypeAdapter(cls).validate_python(given)
         except ValidationError as error:
             problem = error.errors()[0]
             message = problem["msg"].removeprefix("Value error, ").replace("--", prefix)
             for name in map(str, problem["loc"][:1]):
-                message = f"{prefix}{name.replace('_', '-')}={given[name]}: {message}"
+                message = f"{prefix}{name.replace('_', '-')}={values[name]}: {message}"
             raise BenchError(message) from None
 
     @property
@@ -105,8 +120,7 @@ class Settings(BaseModel):
     def gated(self) -> bool:
         return self.min_pass_rate is not None or self.baseline is not None
 
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
+    def __post_init__(self) -> None:
         conflicts = {
             "--domain and --suite select different lanes; give one": self.domain and self.suite,
             "--no-score is for conversations, not for --suite": self.suite and self.no_score,
@@ -121,4 +135,45 @@ class Settings(BaseModel):
         for message, found in conflicts.items():
             if found:
                 raise ValueError(message)
-        return self
+
+
+_TYPES = {one.name: one.type for one in fields(Settings)}
+_INI_TYPES: dict[object, Any] = {bool: "bool", int: "int", float: "float", float | None: "float"}
+
+
+def _tidied(name: str, value: object) -> object:
+    """Without stray spaces, with a list split at its commas and a path's ~ expanded. Blank gives ""."""
+    value = value.strip() if isinstance(value, str) else value
+    if _TYPES.get(name) == Names and isinstance(value, str):
+        return tuple(dict.fromkeys(filter(None, map(str.strip, value.split(","))))) or ""
+    if _TYPES.get(name) == Path | None and value and isinstance(value, str | Path):
+        return Path(value).expanduser()
+    return value
+
+
+class Option(NamedTuple):
+    """A field of `Settings`, as a command line and an ini file have it."""
+
+    field: str
+    metavar: str | None
+    help: str
+
+    @property
+    def name(self) -> str:
+        return self.field.replace("_", "-")
+
+    @property
+    def dest(self) -> str:
+        return f"statebench_{self.field}"
+
+    @property
+    def ini_type(self) -> Any:
+        return _INI_TYPES.get(_TYPES[self.field], "string")
+
+    @property
+    def argparse_keywords(self) -> dict[str, Any]:
+        shape = {"metavar": self.metavar} if self.metavar else {"action": "store_true"}
+        return {"help": self.help, "default": None, **shape}
+
+
+OPTIONS = tuple(Option(one.name, *one.metadata["option"]) for one in fields(Settings))

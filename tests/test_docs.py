@@ -14,7 +14,7 @@ import pytest
 
 import pytest_statebench as sb
 from pytest_statebench.cli import COMMANDS
-from pytest_statebench.options import OPTIONS
+from pytest_statebench.settings import OPTIONS
 
 from support.server import call, say
 from support.shared import CHECKOUT

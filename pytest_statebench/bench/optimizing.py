@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from pytest_statebench.bench import checked_options
@@ -44,8 +45,8 @@ def optimize(
             )
             if number and policy is None:
                 break
-            this_round = {"output_dir": home and home / ROUNDS / str(number), "max_cost": budget}
-            result, run, _ = bench(suite, policy, settings.model_copy(update=this_round), "", **mode)
+            this_round = replace(settings, output_dir=home and home / ROUNDS / str(number), max_cost=budget)
+            result, run, _ = bench(suite, policy, this_round, "", **mode)
             trial = {"policy": policy, "result": result}
             kept = not result["aggregate"]["void"] and (not best["result"] or _rank(trial) > _rank(best))
             history.append({"round": number, "kept": kept, **trial})

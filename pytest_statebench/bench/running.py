@@ -1,6 +1,7 @@
 """The benchmark of each control mode, and its results as one plain dict."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_statebench.agents.base import BaseAgent
@@ -97,9 +98,7 @@ def _benchmark(
         return SuiteBenchmark(settings, suite, load_policy(agent))
     agent = agent.get("type") if isinstance(agent, Mapping) else agent
     if isinstance(agent, str) and agent.strip():
-        pushed = AgentConversations.assemble(
-            settings.model_copy(update={"agent_class": agent.strip()}), str(suite)
-        )
+        pushed = AgentConversations.assemble(replace(settings, agent_class=agent.strip()), str(suite))
     elif isinstance(agent, type) and issubclass(agent, BaseAgent):
         pushed = AgentConversations.assemble(settings, str(suite), agent_class=agent)
     else:

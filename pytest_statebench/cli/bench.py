@@ -11,9 +11,9 @@ from pytest_statebench.bench import OPTION_NAMES, bench_settings
 from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, bench
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import parse_json, write_json
-from pytest_statebench.options import OPTIONS
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import filtered, printable
+from pytest_statebench.settings import OPTIONS
 
 _OPTIONS = [
     option for option in OPTIONS if option.field in (*OPTION_NAMES, "min_pass_rate", "baseline", "max_void")

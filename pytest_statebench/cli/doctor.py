@@ -19,10 +19,9 @@ from pytest_statebench.episodes.faults import describe
 from pytest_statebench.episodes.timing import TimedThread
 from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.lanes.conversations import AgentConversations
-from pytest_statebench.options import OPTIONS
 from pytest_statebench.results.prices import Prices
 from pytest_statebench.results.summary import describe_setup
-from pytest_statebench.settings import Settings
+from pytest_statebench.settings import OPTIONS, Settings
 
 _SECONDS_PER_CALL = 120
 _TOKEN_CAP = 2048  # Room for a reasoning model to think before its one word.

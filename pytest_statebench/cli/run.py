@@ -5,7 +5,7 @@ import argparse
 import pytest
 
 from pytest_statebench.errors import BenchError
-from pytest_statebench.options import OPTIONS
+from pytest_statebench.settings import OPTIONS
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

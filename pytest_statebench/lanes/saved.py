@@ -4,6 +4,7 @@ Only the words and the tool calls are believed. They are played again, and every
 """
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from itertools import groupby
 from os import PathLike
 from pathlib import Path
@@ -99,10 +100,10 @@ class SavedConversations(Conversations):
             raise BenchError(
                 f"the trajectories were not played on this copy of {domain}; check the domain, data and protocol"
             )
-        found = {"data": data, "split": settings.split or "all", "protocol": name}
+        found: Json = {"data": data, "split": settings.split or "all", "protocol": name}
         # A resume must not keep the verdicts of another submission.
         submitted = {"the submission": digest_json([item.model_dump() for item in self._saved.values()])[:16]}
-        super().__init__(settings.model_copy(update=found), protocol, agent="artifact_in", sources=submitted)
+        super().__init__(replace(settings, **found), protocol, agent="artifact_in", sources=submitted)
         protocol.validate(list(dict.fromkeys(slot.task_id for slot in self.slots())))
 
     def slots(self) -> list[Slot]:

@@ -15,8 +15,7 @@ from pytest_statebench.errors import BenchError
 from pytest_statebench.identity.files import source_file
 from pytest_statebench.lanes.base import Benchmark, check_tasks_known
 from pytest_statebench.lanes.conversations import AgentConversations
-from pytest_statebench.options import OPTIONS
-from pytest_statebench.settings import Settings
+from pytest_statebench.settings import OPTIONS, Settings
 
 PREFIX = "--statebench-"
 REROLLING_OPTIONS = {"lf": "--lf", "stepwise": "--sw"}

@@ -7,9 +7,6 @@ import sys
 
 import pytest
 
-from pytest_statebench.options import OPTIONS
-from pytest_statebench.settings import Settings
-
 from support import shop
 from support.shop import HOME, Model
 
@@ -43,10 +40,6 @@ def test_without_its_options_the_plugin_is_inert(project):
     result.assert_outcomes(passed=1)
     assert "statebench" not in result.stdout.str()
     assert not (project.path / "outputs").exists()
-
-
-def test_every_option_has_a_setting():
-    assert {option.field for option in OPTIONS} == set(Settings.model_fields)
 
 
 def test_items_have_short_ids_and_collecting_needs_no_model(project, bench):

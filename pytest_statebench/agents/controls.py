@@ -2,15 +2,7 @@
 
 import re
 
-from pytest_statebench.agents.base import (
-    AgentRuntimeContext,
-    AgentToolCallRequest,
-    AgentTurnResponse,
-    BaseAgent,
-)
-from pytest_statebench.agents.learnings import Learnings
-from pytest_statebench.domains.environment import Environment
-from pytest_statebench.errors import BenchError
+from pytest_statebench.agents.base import AgentToolCallRequest, AgentTurnResponse, BaseAgent
 from pytest_statebench.records.script import Extras, Line
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, Transcript, calls_in
@@ -66,24 +58,3 @@ class NoopAgent(BaseAgent):
         self, *, system_prompt: str, conversation: list[Json], tools: list[Json]
     ) -> AgentTurnResponse:
         return AgentTurnResponse(NOOP_REPLY)
-
-
-class ControlFactory:
-    def __init__(self, name: str) -> None:
-        self._reference = name == "reference"
-        self.identity: Json = {"agent": name}
-        self.definitions: list[object] = []
-        self.learnings: Learnings | None = None
-
-    def validate(self, task: Task) -> None:
-        if self._reference and not Extras.of(task, "customer_script", "solution").solution:
-            raise BenchError(
-                f"task {task.task_id} has no solution for the reference agent to play. Set the "
-                "STATE_BENCH_AGENT_* variables, or name your agent with the agent-class option"
-            )
-
-    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
-        agent = ReferenceAgent(task) if self._reference else NoopAgent()
-        agent.runtime_context = context
-        agent.add_cost_usd(0)
-        return agent

@@ -1,10 +1,12 @@
 """Choosing the agent and its client for a run, and building one agent for each episode."""
 
 import inspect
+from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
+from pytest_statebench.agents.controls import NoopAgent, ReferenceAgent
 from pytest_statebench.agents.learnings import PARAMETER, Learnings, learnings_for
 from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class
 from pytest_statebench.aliases import register_aliases
@@ -16,6 +18,7 @@ from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.files import digest, digest_json, read_bytes
 from pytest_statebench.identity.files import source_file
+from pytest_statebench.records.script import Extras
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -24,18 +27,19 @@ CONTROLS = ("reference", "noop")
 """The agents that check the harness and measure no model."""
 
 
-class AgentFactory(Protocol):
+class AgentFactory:
     identity: Json
     """The agent's fields of a `Setup`."""
 
-    definitions: list[object]
+    definitions: Sequence[object] = ()
     """The user's classes."""
-    learnings: Learnings | None
+    learnings: Learnings | None = None
 
     def validate(self, task: Task) -> None:
         """Raise BenchError if the agent cannot play the task."""
 
-    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent: ...
+    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
+        raise NotImplementedError
 
 
 def default_agent(settings: Settings) -> str:
@@ -50,15 +54,32 @@ def agent_factory(
         return ClassFactory(agent_class, settings, domain)
     name = settings.agent_class or default_agent(settings)
     if name in CONTROLS:
-        from pytest_statebench.agents.controls import ControlFactory
-
         if settings.learnings:
             raise BenchError(f"the {name} agent uses no learnings; drop the learnings option")
         return ControlFactory(name)
     return ClassFactory(load_root_agent_class(name), settings, domain)
 
 
-class ClassFactory:
+class ControlFactory(AgentFactory):
+    def __init__(self, name: str) -> None:
+        self._reference = name == "reference"
+        self.identity = {"agent": name}
+
+    def validate(self, task: Task) -> None:
+        if self._reference and not Extras.of(task, "customer_script", "solution").solution:
+            raise BenchError(
+                f"task {task.task_id} has no solution for the reference agent to play. Set the "
+                "STATE_BENCH_AGENT_* variables, or name your agent with the agent-class option"
+            )
+
+    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
+        agent = ReferenceAgent(task) if self._reference else NoopAgent()
+        agent.runtime_context = context
+        agent.add_cost_usd(0)
+        return agent
+
+
+class ClassFactory(AgentFactory):
     """Calls a class as STATE-Bench does, leaving out the arguments that it has no parameter for."""
 
     def __init__(self, agent_class: type[BaseAgent], settings: Settings, domain: Domain) -> None:
@@ -73,18 +94,15 @@ class ClassFactory:
         self._check_class(level)
         self.client = _client(agent_class, settings)
         custom = type(self.client) if settings.agent_client_class else None
-        self.definitions: list[object] = [agent_class, *filter(None, [custom])]
+        self.definitions = [agent_class, *filter(None, [custom])]
         model = self.client.model_name
-        self.identity: Json = {
+        self.identity = {
             "agent": agent_class.__name__,
             "agent_digest": _source_digest(agent_class, custom or object),
             "agent_client": custom and custom.__name__,
             "agent_model": str(model) if model else None,
             "learnings_digest": self.learnings and self.learnings.digest,
         }
-
-    def validate(self, task: Task) -> None:
-        pass
 
     def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
         if self.learnings:

@@ -1,7 +1,6 @@
 """The source that an agent or a policy runs on."""
 
 import inspect
-import json
 import os
 import sys
 import threading
@@ -15,8 +14,11 @@ from pytest_statebench.identity.files import (
     package_of,
     source_file,
     unwrapped,
+    values_digest,
     with_imports,
 )
+
+_DIGEST_CHARS = 16
 
 
 class AgentSource:
@@ -35,10 +37,8 @@ class AgentSource:
             packages.add(package_of(found))
             roots += filter(None, map(source_file, found.__mro__ if isinstance(found, type) else [found]))
             if values := [*_unfiled_code(found), *bound_values(given)]:
-                text = json.dumps(values, skipkeys=True, default=lambda value: type(value).__name__)
-                self.known[f"the definition of {getattr(found, '__name__', 'the policy')}"] = _brief(
-                    text.encode()
-                )
+                name = getattr(found, "__name__", "the policy")
+                self.known[f"the definition of {name}"] = values_digest(values)[:_DIGEST_CHARS]
         self._digests = {file: _digest(file) for file in sorted(with_imports(roots, packages))}
         self.known |= {self._name(file): value for file, value in self._digests.items()}
         self._seen: set[str] = {"__main__", "__mp_main__"}
@@ -88,8 +88,4 @@ def _unfiled_code(found: object) -> list[object]:
 
 
 def _digest(file: Path) -> str:
-    return _brief(read_bytes(file)) if file.is_file() else "missing"
-
-
-def _brief(content: bytes) -> str:
-    return digest(content)[:16]
+    return digest(read_bytes(file))[:_DIGEST_CHARS] if file.is_file() else "missing"

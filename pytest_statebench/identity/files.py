@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import json
 import sys
 import sysconfig
 import warnings
@@ -13,7 +14,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from pytest_statebench import bundled
-from pytest_statebench.files import read_bytes
+from pytest_statebench.files import digest, read_bytes
 
 # xdist copies pytest itself into the folder of a worker on another machine.
 _SPECS = filter(None, map(find_spec, ("pytest_statebench", "pytest", "_pytest")))
@@ -111,3 +112,8 @@ def bound_values(found: object) -> list[object]:
         values = [] if isinstance(found, type) else list(getattr(found, "__dict__", {}).values())
     # Anything that can change in place is as likely to be a cache or a log as a setting.
     return [value for value in values if isinstance(value, str | int | float | tuple)]
+
+
+def values_digest(values: object) -> str:
+    """Whatever is not JSON counts by its type alone."""
+    return digest(json.dumps(values, skipkeys=True, default=lambda value: type(value).__name__).encode())

@@ -1,12 +1,10 @@
 """The code that a user's world or environment runs on."""
 
 import ast
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
-from pytest_statebench.files import digest
 from pytest_statebench.identity.files import (
     bound_values,
     imported_by,
@@ -15,6 +13,7 @@ from pytest_statebench.identity.files import (
     parse,
     source_file,
     unwrapped,
+    values_digest,
     with_imports,
 )
 
@@ -41,7 +40,7 @@ def code_digest(definitions: Iterable[object]) -> str | None:
     imported = (other for file in by_file for one in statements[file] for other in imported_by(one, file))
     statements |= {file: parse(file).body for file in with_imports(imported, packages)}
     texts = sorted("\n".join(map(ast.unparse, body)) for body in statements.values())
-    return digest(json.dumps([texts, values], skipkeys=True, default=lambda one: type(one).__name__).encode())
+    return values_digest([texts, values])
 
 
 def _reached(body: list[ast.stmt], definitions: list[object]) -> list[ast.stmt]:

@@ -12,12 +12,15 @@ NOOP_REPLY = "I am sorry, I cannot help with that."
 _YES = re.compile(r"\b(yes|yeah|yep|ok(ay)?|sure|fine|go ahead|proceed|confirm(ed)?)\b", re.IGNORECASE)
 
 
-def reference_step(task: Task, transcript: Transcript) -> AgentTurnResponse:
+def script_of(task: Task) -> Extras:
+    return Extras.of(task, "customer_script", "solution")
+
+
+def reference_step(extras: Extras, transcript: Transcript) -> AgentTurnResponse:
     """The reference's next step: the calls still due in this turn or, when none is, the text that ends it.
 
     The calls made so far in this turn go in assistant items after the customer's last message.
     """
-    extras = Extras.of(task, "customer_script", "solution")
     lines = extras.customer_script.lines if extras.customer_script else []
     asked = [position for position, item in enumerate(transcript) if item["role"] == "user"]
     start, end = 0, 1
@@ -45,12 +48,12 @@ def _turns_due(lines: list[Line], message: str) -> int:
 class ReferenceAgent(BaseAgent):
     def __init__(self, task: Task) -> None:
         super().__init__()
-        self._task = task
+        self._script = script_of(task)
 
     def generate_next_turn(
         self, *, system_prompt: str, conversation: list[Json], tools: list[Json]
     ) -> AgentTurnResponse:
-        return reference_step(self._task, conversation)
+        return reference_step(self._script, conversation)
 
 
 class NoopAgent(BaseAgent):

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 from typing import Any, NoReturn
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
-from pytest_statebench.agents.controls import NoopAgent, ReferenceAgent
+from pytest_statebench.agents.controls import NoopAgent, ReferenceAgent, script_of
 from pytest_statebench.agents.learnings import PARAMETER, Learnings, learnings_for
 from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class
 from pytest_statebench.aliases import register_aliases
@@ -18,7 +18,6 @@ from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.files import digest, digest_json, read_bytes
 from pytest_statebench.identity.files import source_file
-from pytest_statebench.records.script import Extras
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -66,7 +65,7 @@ class ControlFactory(AgentFactory):
         self.identity = {"agent": name}
 
     def validate(self, task: Task) -> None:
-        if self._reference and not Extras.of(task, "customer_script", "solution").solution:
+        if self._reference and not script_of(task).solution:
             raise BenchError(
                 f"task {task.task_id} has no solution for the reference agent to play. Set the "
                 "STATE_BENCH_AGENT_* variables, or name your agent with the agent-class option"

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from typing import Any
 
 from pytest_statebench.agents.base import AgentTurnResponse
-from pytest_statebench.agents.controls import reference_step
+from pytest_statebench.agents.controls import reference_step, script_of
 from pytest_statebench.agents.protocol import Agent, Turn
 from pytest_statebench.agents.steps import take_steps
 from pytest_statebench.episodes.episode import Ended
@@ -17,7 +17,6 @@ from pytest_statebench.protocols import default_protocol, open_protocol
 from pytest_statebench.pull.policies import Policy
 from pytest_statebench.pull.steps import StepLog
 from pytest_statebench.records.result import Ending
-from pytest_statebench.records.script import Extras
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, Transcript
 from pytest_statebench.settings import Settings
@@ -66,9 +65,9 @@ def as_step(action: object) -> object:
 
 
 def optimal_action(task: Task, obs: Json) -> Json:
-    if not Extras.of(task, "solution").solution:
+    if not (script := script_of(task)).solution:
         raise NotImplementedError(f"task {task.task_id} has no known solution")
-    return asdict(reference_step(task, obs["conversation"]))
+    return asdict(reference_step(script, obs["conversation"]))
 
 
 class PolicyAgent(Agent):

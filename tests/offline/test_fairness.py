@@ -3,7 +3,6 @@
 import pytest
 from pytest_statebench.bundled.suites.scenarios.travel.builders import booking, flight, route, traveller
 
-from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.authoring import Story, call, scenario, variant
 from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.records.diff import StateDiff
@@ -11,6 +10,7 @@ from pytest_statebench.records.script import Step
 from pytest_statebench.records.transcript import assistant_item, user_item
 from pytest_statebench.simulators.scripted import GO_AHEAD, GOODBYE, PATIENCE, WRAP_UP
 
+from support.reference import reference_step
 from support.rehearsal import rehearse
 
 FACT, PROTEST, YES = "It is the early one.", "That fee is steep.", "Yes, cancel it."

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 import pytest_statebench as sb
-from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.pull.benchmark import SuiteBenchmark
 from pytest_statebench.pull.policies import load_policy
 from pytest_statebench.settings import Settings
 
+from support.reference import reference_step
 from support.server import ModelServer, error, say
 
 COMPARED = {

@@ -21,7 +21,7 @@ def test_gymnasiums_checker_accepts_the_wrapper():
 
 
 def test_the_wrapper_plays_a_task_to_its_verdict():
-    from pytest_statebench.agents.controls import reference_step
+    from pytest_statebench.agents.controls import reference_step, script_of
 
     domain = sb.load_domain("travel")
     with gymnasium.make(OURS, domain="travel") as env:
@@ -29,7 +29,9 @@ def test_the_wrapper_plays_a_task_to_its_verdict():
         task, done = domain.task(domain.task_ids("test")[0]), False
         obs, _ = env.reset(options={"task": task.task_id})
         while not done:
-            obs, reward, done, truncated, _ = env.step(vars(reference_step(task, obs["conversation"])))
+            obs, reward, done, truncated, _ = env.step(
+                vars(reference_step(script_of(task), obs["conversation"]))
+            )
         assert (reward, truncated, env.unwrapped.result.verdict) == (1.0, False, "pass")
         with pytest.raises(gymnasium.error.ResetNeeded):
             env.step("Anything else?")

@@ -5,12 +5,12 @@ import pytest
 
 import pytest_statebench as sb
 from pytest_statebench.agents.base import AgentToolCallRequest, AgentTurnResponse
-from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.judges import Ratings
 from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.records.transcript import calls_in
 from pytest_statebench.results.rows import Slot
 
+from support.reference import reference_step
 from support.saved import DOMAIN, Scripted, edit, play
 from support.shared import CHECKOUT
 

@@ -5,7 +5,6 @@ import shutil
 
 import pytest_statebench as sb
 from pytest_statebench.agents.base import AgentTurnResponse
-from pytest_statebench.agents.controls import reference_step
 from pytest_statebench.data.folder import CUSTOMER_PROMPT, JUDGE_PROMPTS
 from pytest_statebench.files import read_json, write_json
 from pytest_statebench.lanes.base import Given
@@ -15,6 +14,8 @@ from pytest_statebench.results.metrics import Plan
 from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.settings import Settings
+
+from support.reference import reference_step
 
 DOMAIN = "customer_support"
 MARKUP = '</script><script>document.title = "ran"</script><img src=x onerror="document.title = 1"> *a|b*'

@@ -40,7 +40,8 @@ class Server:
 
     @property
     def variables(self) -> dict[str, str]:
-        values = {"BASE_URL": f"{self.url}/v1", "MODEL": "gpt-5.4", "API_KEY": "dummy"}
+        # It looks like a real key, so that searching every result for it is part of what is measured.
+        values = {"BASE_URL": f"{self.url}/v1", "MODEL": "gpt-5.4", "API_KEY": "dummy-Zq7Lm2Xv9Rt4Bn6Kd1Wy"}
         return {f"STATE_BENCH_{role}_{name}": values[name] for role in ("AGENT", "EVAL") for name in values}
 
     def summed_latency(self) -> float:

@@ -1,10 +1,10 @@
 """Which fields of a results file are free text, which are evidence, and which are structure."""
 
+import json
 import re
 from collections.abc import Callable
 from typing import Any
 
-from pytest_statebench.files import indented_json
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction.hiding import redact, redact_evidence, redact_keys
@@ -38,9 +38,9 @@ def redact_result(result: Result) -> Result:
     return result if redacted == document else Result.model_validate(redacted)
 
 
-def redacted_json(document: Json) -> str:
+def redacted_json(document: Json, *, indent: int | None = 2) -> str:
     """The text of a results file."""
-    return indented_json(redact_document(document)) + "\n"
+    return json.dumps(redact_document(document), indent=indent, ensure_ascii=False) + "\n"
 
 
 def _keep(value: Any) -> Any:

@@ -9,7 +9,6 @@ from itertools import count
 from typing import Any, TextIO
 from urllib.parse import quote, quote_plus
 
-from pytest_statebench.files import indented_json
 from pytest_statebench.redaction.secrets import Secret, current
 
 MARK = "[redacted]"
@@ -55,10 +54,8 @@ def redact_evidence(value: Any, given: Any) -> Any:
     if not (keys := _keys()):
         return value
     # Nearly always there is nothing to hide, and searching one text is far quicker than walking the value.
-    text = indented_json(value).lower()
-    found = frozenset(
-        key for key in keys if _is_in(key, text) and not _is_in(key, indented_json(given).lower())
-    )
+    text = _searchable(value)
+    found = frozenset(key for key in keys if _is_in(key, text) and not _is_in(key, _searchable(given)))
     if not found:
         return value
     numbered = _numbered(taken=text)
@@ -139,8 +136,12 @@ def _as_word(form: str) -> str:
     return _WORD_START * form[0].isalnum() + re.escape(form) + r"(?!\w)" * form[-1].isalnum()
 
 
+def _searchable(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False).lower()
+
+
 def _is_in(key: Secret, lowered_json: str) -> bool:
-    return any(indented_json(form)[1:-1].lower() in lowered_json for form in _spellings(key.text))
+    return any(_searchable(form)[1:-1] in lowered_json for form in _spellings(key.text))
 
 
 def _heads(form: str, text: str) -> Iterator[_Span]:

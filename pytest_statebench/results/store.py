@@ -75,8 +75,10 @@ class ResultsFolder:
             )
         return ""
 
-    def save(self, result: Result, run: int) -> None:
-        write_text(self.file(Slot(result.task_id, run)), redacted_json(result.to_dict()))
+    def save(self, result: Result, run: int, *, final: bool = True) -> None:
+        """A file that is about to be replaced is not indented, which takes Python several times as long."""
+        text = redacted_json(result.to_dict(), indent=2 if final else None)
+        write_text(self.file(Slot(result.task_id, run)), text)
 
     def write_metrics(self, rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -> Metrics:
         rows = in_order(rows, plan)

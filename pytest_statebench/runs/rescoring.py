@@ -81,8 +81,8 @@ class _Rewriter(Tally):
         self.moved_to = self._folder.back_up(slot for slot in self.slots if self.rows[slot].verdict)
         self._folder.archive_foreign_totals(rows)
 
-    def _save(self, slot: Slot, result: Result) -> None:
-        self._folder.save(result, slot.run)
+    def _save(self, slot: Slot, result: Result, *, final: bool) -> None:
+        self._folder.save(result, slot.run, final=final)
 
     def _accepted(self, slot: Slot, result: Result) -> Result:
         """A judge's outage must not cost a verdict that was paid for."""

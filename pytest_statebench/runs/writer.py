@@ -61,7 +61,7 @@ class Tally:
                 return None
             if result:
                 result = self._prices.applied_to(self._accepted(slot, result))
-                self._save(slot, result)
+                self._save(slot, result, final=final)
                 earlier, self.rows[slot] = self.rows.get(slot), Row.of(result, slot.run)
                 self.spent += _usd(self.rows[slot]) - _usd(earlier)
             if final:
@@ -90,7 +90,7 @@ class Tally:
     def _note(self, slot: Slot, *, under_way: bool) -> None:
         pass
 
-    def _save(self, slot: Slot, result: Result) -> None:
+    def _save(self, slot: Slot, result: Result, *, final: bool) -> None:
         pass
 
     def _total(self, plan: Plan) -> Metrics:
@@ -134,8 +134,8 @@ class ResultsWriter(Tally):
     def _note(self, slot: Slot, *, under_way: bool) -> None:
         self._in_flight.note(slot, under_way)
 
-    def _save(self, slot: Slot, result: Result) -> None:
-        self._folder.save(result, slot.run)
+    def _save(self, slot: Slot, result: Result, *, final: bool) -> None:
+        self._folder.save(result, slot.run, final=final)
 
     def _total(self, plan: Plan) -> Metrics:
         return self._folder.write_metrics(self.rows.values(), plan)

@@ -12,9 +12,9 @@ from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.errors import AgentError
 from pytest_statebench.records.events import ToolCalled
+from pytest_statebench.records.provenance import EFFORTS
 from pytest_statebench.records.transcript import Json, call_record, plain
 
-EFFORTS = ("low", "medium", "high")
 MAX_REQUESTS_PER_TURN = 50
 
 

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from pytest_statebench.audit.differences import differences
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
+from pytest_statebench.episodes.approval import left_on_approval
 from pytest_statebench.episodes.verdicts import with_verdict
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.files import explain
@@ -110,6 +111,8 @@ class EpisodeChecker:
             return
         replies = [self._domain.ends_conversation(item["content"]) for item in items[2::2]]
         left = len(items) % 2 == 1 and any(replies[-1:])
+        if len(items) % 2 == 0 and any(replies[-1:]):
+            left = left_on_approval(items[:-1]) and not self._domain.folder.upstream  # The agent's last turn.
         if len(items) > 2 * limit or sum(replies) > left:
             yield "the conversation goes on after it was over"
         elif result.finished and not left and len(items) < 2 * limit:

@@ -3,7 +3,10 @@
 import argparse
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from copy import copy
 from functools import partial
+
+from pydantic import ValidationError
 
 from pytest_statebench.agents.factory import CONTROLS, default_agent
 from pytest_statebench.agents.loader import load_root_agent_class
@@ -11,27 +14,39 @@ from pytest_statebench.cli.common import say
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import read_config
 from pytest_statebench.clients.llm import LLMClient
+from pytest_statebench.clients.markup import written_call
 from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import check_lock
 from pytest_statebench.domains import expand
 from pytest_statebench.episodes.faults import describe
+from pytest_statebench.episodes.speech import unparsed_call
 from pytest_statebench.episodes.timing import TimedThread
-from pytest_statebench.errors import BenchError, ExitStatus
+from pytest_statebench.errors import BenchError, ExitStatus, InfrastructureError
+from pytest_statebench.judges import Judge, UnusableReply
 from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.options import OPTIONS
+from pytest_statebench.protocols.live import Live
+from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.events import Adapted, Event
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import Transcript, assistant_item, user_item
+from pytest_statebench.records.usage import Role
 from pytest_statebench.results.prices import Prices
 from pytest_statebench.results.summary import describe_setup
 from pytest_statebench.settings import Settings
 
 _SECONDS_PER_CALL = 120
-_TOKEN_CAP = 2048  # Room for a reasoning model to think before its one word.
-_PING = "Reply with the word ok."
+_INSTRUCTIONS = "You work for a shop. Look an order up with your tool before you say anything about it."
 _TOOL = {
     "type": "function",
-    "name": "ping",
-    "description": "Unused.",
-    "parameters": {"type": "object", "properties": {}},
+    "name": "get_order",
+    "description": "Look up an order.",
+    "parameters": {
+        "type": "object",
+        "properties": {"order_id": {"type": "string"}},
+        "required": ["order_id"],
+    },
 }
 
 Probe = tuple[str, Callable[[], str]]
@@ -98,27 +113,56 @@ def _data(name: str, settings: Settings) -> str:
 
 def _model_checks(benchmark: AgentConversations) -> Iterator[Probe]:
     settings, setup = benchmark.settings, benchmark.provenance.setup
-    prices = Prices(settings.prices)
+    prices, task = Prices(settings.prices), benchmark.domain.task(benchmark.task_ids[0])
     if setup.agent_client:
         yield "agent model", lambda: f"not called: {setup.agent_client} is a client of your own"
     elif setup.agent_model:
         config = read_config(
             "AGENT", provider=settings.agent_provider, api_key_var=settings.agent_api_key_var
         )
+        tools = ["get_order", *benchmark.domain.environment(task).tool_handlers]
         for client in _members(connect(config)):
-            step = partial(client.complete_with_tools, instructions=_PING, input=_PING, tools=[_TOOL])
-            yield (
-                "agent model",
-                partial(_call, partial(step, reasoning_effort=setup.agent_reasoning_level), prices),
-            )
-    for client in _members(connect(read_config("EVAL"))) if setup.protocol != "offline" else ():
-        chat = partial(client.complete_chat, [{"role": "user", "content": _PING}], _TOKEN_CAP)
-        yield "customer model", partial(_call, chat, prices)
-        ask = partial(client.complete_json, 'Reply with the JSON {"ok": true}.', max_tokens=_TOKEN_CAP)
-        yield (
-            "judge model",
-            partial(_call, partial(ask, reasoning_effort=setup.judge_reasoning_effort), prices),
+            steps = partial(_two_steps, client, setup.agent_reasoning_level, tools)
+            yield "agent model", partial(_exchange, "agent", steps, prices)
+    if isinstance(benchmark.protocol, Live):
+        talk = [user_item(task.opening_message), assistant_item("Could you tell me more?", [])]
+        for client in _members(benchmark.protocol.client):
+            protocol = copy(benchmark.protocol)
+            protocol.client = client
+            line = partial(protocol.simulator(task).respond, talk)
+            yield "customer model", partial(_exchange, "simulator", line, prices)
+            verdict = partial(_verdict, protocol.judge(), task, talk)
+            yield "judge model", partial(_exchange, "judge", verdict, prices)
+
+
+def _two_steps(client: LLMClient, effort: str | None, tools: list[str]) -> None:
+    """A tool call, and the step after it."""
+    step = partial(
+        client.complete_with_tools, instructions=_INSTRUCTIONS, tools=[_TOOL], reasoning_effort=effort
+    )
+    first = step(input=[user_item("Where is my order ORD-1?")])
+    calls = [item for item in first.output if item.type == "function_call"]
+    if not calls and (name := written_call(first.output_text, tools)):
+        raise unparsed_call(name)
+    if not calls:
+        raise InfrastructureError(
+            f"{client.deployment} was told to call a tool and did not; check that the server's chat template "
+            "shows tools to the model, or choose a model that can call them"
         )
+    answer = {"type": "function_call_output", "output": '{"status": "shipped"}'}
+    step(input=[answer | {"call_id": call.call_id} for call in calls], previous_response_id=first.id)
+
+
+def _verdict(judge: Judge, task: Task, talk: Transcript) -> None:
+    try:
+        if not task.task_requirements:
+            judge.rate_experience(task, talk)
+            return
+        judged = sorted(finding.id for finding in judge.check_requirements(task, talk, StateDiff()))
+    except (ValidationError, UnusableReply):
+        judged = None
+    if judged != sorted(task.requirement_ids):
+        raise InfrastructureError("its JSON is not the verdict that was asked for; choose a stronger model")
 
 
 def _members(client: LLMClient | PooledLLMClient) -> list[LLMClient]:
@@ -126,9 +170,11 @@ def _members(client: LLMClient | PooledLLMClient) -> list[LLMClient]:
     return list(client.clients) if isinstance(client, PooledLLMClient) else [client]
 
 
-def _call(request: Callable[[], object], prices: Prices) -> str:
-    with closing(TimedThread("judge", _SECONDS_PER_CALL)) as thread:
-        thread.run(request)
+def _exchange(role: Role, play: Callable[[], object], prices: Prices) -> str:
+    events: list[Event] = []
+    with closing(TimedThread(role, _SECONDS_PER_CALL, events.append)) as thread:
+        thread.run(play)
     call = thread.meter.calls[-1]
     price = "priced" if prices.of_call(call) is not None else "price unknown"
-    return f"{call.deployment} answered as {call.model} ({price})"
+    found = [*(event.change for event in events if isinstance(event, Adapted)), *sorted(thread.meter.notes)]
+    return "; ".join([f"{call.deployment} answered as {call.model} ({price})", *found])

@@ -6,6 +6,7 @@ from pathlib import Path
 from pytest_statebench.cli.common import add_selection, count, read_selection, say
 from pytest_statebench.errors import BenchError, ExitStatus, some
 from pytest_statebench.protocols import open_protocol
+from pytest_statebench.records.provenance import EFFORTS
 from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.results.summary import describe_metrics
 from pytest_statebench.runs.execute import execute
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--protocol", choices=("live", "official"), help="for files that STATE-Bench wrote (default: live)"
     )
-    parser.add_argument("--reasoning-effort", choices=("low", "medium", "high"), help="default: the lock's")
+    parser.add_argument("--reasoning-effort", choices=EFFORTS, help="default: the lock's")
     parser.add_argument("--num-workers", type=count, default=25, metavar="N", help="default: 25")
     parser.add_argument("--prices", help="MODEL=INPUT/CACHED/OUTPUT, with commas between")
     parser.add_argument(

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 
 from pytest_statebench.clients.channel import Channel
-from pytest_statebench.clients.config import ClientConfig, configure, read_config, read_targets
+from pytest_statebench.clients.config import (
+    ClientConfig,
+    configure,
+    key_variable_for,
+    provider_for,
+    read_config,
+    read_targets,
+)
 from pytest_statebench.clients.llm import API_KEY_VAR, DEPLOYMENTS_VAR, ENDPOINT_VAR, LLMClient, role_of
 from pytest_statebench.clients.pool import PooledLLMClient
 
@@ -18,12 +25,13 @@ def build_llm_client(
     deployments: Sequence[str] | None = None,
     endpoint_var: str = ENDPOINT_VAR,
     deployments_var: str = DEPLOYMENTS_VAR,
-    provider: str = "azure_openai",
+    provider: str | None = None,
     api_key_var: str = API_KEY_VAR,
 ) -> LLMClient | PooledLLMClient:
     role = role_of(endpoint_var, api_key_var)
+    provider = provider or provider_for(role, endpoint_var)
     targets = read_targets(role, provider, endpoint_var, deployments_var, deployments or ())
-    return connect(configure(role, provider, targets, api_key_var))
+    return connect(configure(role, provider, targets, key_variable_for(role, api_key_var)))
 
 
 def build_user_sim_client() -> LLMClient | PooledLLMClient:

@@ -2,26 +2,41 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 from uuid import uuid4
 
+from pytest_statebench.clients import mode
+from pytest_statebench.clients.adapting import Adaptation, adapted, cure
 from pytest_statebench.clients.chat import chat_request
 from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.deployment import Deployment
 from pytest_statebench.clients.failures import Failure, Trouble
-from pytest_statebench.clients.history import History, Link
-from pytest_statebench.clients.items import as_items, self_contained
-from pytest_statebench.clients.meter import current_meter
-from pytest_statebench.clients.replies import ModelReply, read_reply
+from pytest_statebench.clients.forgetting import cut_to_fit, ignored_chain, stopped_growing
+from pytest_statebench.clients.history import History, Link, Prompt
+from pytest_statebench.clients.items import as_items, self_contained, without_silence
+from pytest_statebench.clients.meter import Meter, current_meter
+from pytest_statebench.clients.replies import ModelReply, bad_call, read_reply
 from pytest_statebench.clients.retry import Dispatcher
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.records.events import Said
 from pytest_statebench.records.transcript import Json
+from pytest_statebench.records.usage import ModelCall
 
 if TYPE_CHECKING:
     from openai.types.responses import Response
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Request:
+    body: Json
+    """As the caller gave it."""
+    prompt: Prompt | None = None
+    """For a request that is part of a conversation."""
+    link: Link | None = None
+    """The response that it continues."""
 
 
 class Channel:
@@ -34,7 +49,8 @@ class Channel:
 
     def ask(self, body: Json, accept: Callable[[ModelReply], T], preferred: Deployment | None) -> T:
         """Send `body` until `accept` takes a reply without raising `Failure`, and return its result."""
-        return self._send(body, lambda reply, _: accept(reply), self.dispatcher.deployments, preferred)
+        request = _Request(self.config.tuning.applied(body))
+        return self._send(request, lambda reply, *_: accept(reply), self.dispatcher.deployments, preferred)
 
     def respond(
         self, body: Json, check: Callable[[ModelReply], None], preferred: Deployment | None
@@ -42,35 +58,37 @@ class Channel:
         """Send `body` and return the SDK's response. A later request may continue from its id."""
         api, previous = self.config.api, body.get("previous_response_id")
         link = self.history.find(previous) if previous else None
+        if api != "responses" and previous and not link:
+            raise AgentError(f"previous_response_id {previous!r} is not a response of this episode")
         items = as_items(body["input"])
-        if api != "responses":
-            if previous and not link:
-                raise AgentError(f"previous_response_id {previous!r} is not a response of this episode")
-            items = (link.items if link else []) + items
-        if api != "responses" or not isinstance(body["input"], str):
+        if not isinstance(body["input"], str):
             body = body | {"input": items}
+        whole = [*link.prompt.items, *link.output, *items] if link else items
+        prompt = Prompt(body.get("instructions"), body.get("tools"), whole)
+        earlier = link or self.history.latest()
 
-        def keep(reply: ModelReply, deployment: Deployment) -> "Response":
+        def keep(reply: ModelReply, deployment: Deployment, stored: bool) -> "Response":
+            tokens, response, meter = reply.input_tokens, reply.body, current_meter()
+            if not mode.exact and stopped_growing(tokens, prompt, earlier):
+                raise Failure(Trouble.TRUNCATED, f"a longer conversation still came to {tokens} tokens")
             check(reply)
-            if api == "responses":
+            if stored:
                 deployment.chains |= bool(previous)
-                response, kept = reply.body, []
             else:  # Servers that store nothing have no reason to keep their ids unique.
-                response = reply.body | {
-                    "id": f"resp_{uuid4().hex}",
-                    "previous_response_id": previous or None,
-                }
-                kept = items + deepcopy(reply.body["output"])
-            if reply.text.strip() and any(item["type"] == "function_call" for item in response["output"]):
-                current_meter().on_event(Said(role=current_meter().role, text=reply.text, aside=True))
-            self.history.add(response["id"], Link(deployment, kept))
+                response = response | {"id": f"resp_{uuid4().hex}", "previous_response_id": previous or None}
+            if reply.aside:
+                meter.on_event(Said(role=meter.role, text=reply.aside, aside=True))
+            output = response["output"] if stored else deepcopy(response["output"])
+            grew = bool(earlier and 0 < earlier.input_tokens < tokens)
+            self.history.add(response["id"], Link(deployment, prompt, output, stored, tokens, grew))
             from pytest_statebench.clients.responses import response_of
 
             return response_of(response)
 
-        last_used = link.issuer if link else self.history.last_used()
+        last_used = earlier.issuer if earlier else None
         first = last_used if link else preferred or last_used
-        return self._send(body, keep, self._candidates(items, link, last_used), first)
+        request = _Request(self.config.tuning.applied(body), prompt, link)
+        return self._send(request, keep, self._candidates(whole, link, last_used), first)
 
     def _candidates(
         self, items: list[Json], link: Link | None, last_used: Deployment | None
@@ -86,29 +104,23 @@ class Channel:
 
     def _send(
         self,
-        body: Json,
-        accept: Callable[[ModelReply, Deployment], T],
+        request: _Request,
+        accept: Callable[[ModelReply, Deployment, bool], T],
         candidates: list[Deployment],
         preferred: Deployment | None,
     ) -> T:
-        meter, api = current_meter(), self.config.api
-        previous = body.get("previous_response_id")
+        meter = current_meter()
 
         def attempt(deployment: Deployment) -> T:
-            try:
-                content = deployment.server.connect().post(path, {"model": deployment.name} | wire)
-                reply = read_reply(content, api, deployment.name, meter)
-            except Failure as failure:
-                if failure.trouble is Trouble.FORGOTTEN and not (previous and self.history.find(previous)):
-                    raise AgentError(f"{deployment} knows no response {previous!r}") from None
-                raise
+            reply, stored = self._exchange(request, deployment, meter)
             deployment.note_answer()
-            return accept(reply, deployment)
+            if not mode.exact and cut_to_fit(reply.input_tokens, request.body):
+                raise Failure(Trouble.TRUNCATED, f"it read only {reply.input_tokens} tokens")
+            return accept(reply, deployment, stored)
 
         with meter.request():
-            path, wire = _on_the_wire(body, api)
             try:
-                return self.dispatcher.send(attempt, candidates, preferred, _settings(body), meter)
+                return self.dispatcher.send(attempt, candidates, preferred, _settings(request.body), meter)
             except (AgentError, InfrastructureError):
                 raise
             except Exception as error:
@@ -118,12 +130,66 @@ class Channel:
                 said = self.dispatcher.credential.redact(f"{type(error).__name__}: {error}")
                 raise InfrastructureError(f"the built-in client broke down ({said})") from None
 
+    def _exchange(self, request: _Request, deployment: Deployment, meter: Meter) -> tuple[ModelReply, bool]:
+        """A reply, and whether the server has stored it. A form that gets one is kept for the deployment."""
+        adaptations = set(deployment.adaptations)
+        while True:
+            api = self.config.api
+            unstored = Adaptation.WHOLE_HISTORY in adaptations or (request.link and not request.link.stored)
+            if api == "responses" and request.prompt and unstored:
+                api = "responses-stateless"
+            path, usual = _on_the_wire(request, api)
+            wire, used = adapted(usual, adaptations)
+            try:
+                reply = self._post(request, deployment, api, path, wire, meter)
+            except Failure as failure:
+                if failure.trouble is Trouble.BAD_CALL and request.body.get("tools"):
+                    return bad_call(failure), False
+                adaptation = None if mode.exact else cure(failure, usual, adaptations)
+                if not adaptation:
+                    raise
+                adaptations.add(adaptation)
+                meter.pause(0)
+                continue
+            if api != self.config.api and Adaptation.WHOLE_HISTORY in adaptations:
+                used.add(Adaptation.WHOLE_HISTORY)
+            for adaptation in sorted(used, key=str):
+                deployment.adaptations.add(adaptation)
+                meter.adapted(adaptation.value)
+            return reply, api == "responses"
 
-def _on_the_wire(body: Json, api: str) -> tuple[str, Json]:
+    def _post(
+        self, request: _Request, deployment: Deployment, api: str, path: str, wire: Json, meter: Meter
+    ) -> ModelReply:
+        previous, link = wire.get("previous_response_id"), request.link
+        wire = self.config.tuning.merged({"model": deployment.name} | wire)
+        content = None
+        try:
+            content = deployment.server.connect().post(path, wire)
+            reply = read_reply(content, api, deployment.name, meter, request.body.get("max_output_tokens"))
+        except Failure as failure:
+            if failure.trouble is Trouble.BAD_CALL and content is None:  # The model has worked, uncounted.
+                meter.answered(ModelCall(model=deployment.name, deployment=deployment.name, counted=False))
+            if failure.trouble is Trouble.FORGOTTEN and not link:
+                raise AgentError(f"{deployment} knows no response {previous!r}") from None
+            if failure.trouble is Trouble.FORGOTTEN and not (deployment.chains or mode.exact):
+                failure.trouble = Trouble.STATELESS
+            raise
+        if previous and link and request.prompt and ignored_chain(reply, previous, request.prompt, link):
+            if not mode.exact:
+                raise Failure(Trouble.STATELESS, "it ignores it")
+            meter.notes.add(f"{deployment} seems to ignore previous_response_id, and to forget the talk")
+        return reply
+
+
+def _on_the_wire(request: _Request, api: str) -> tuple[str, Json]:
+    body = request.body
     if api == "responses":
-        return "responses", body
+        as_given = mode.exact or isinstance(body["input"], str)
+        return "responses", body if as_given else body | {"input": without_silence(body["input"])}
     body = {name: value for name, value in body.items() if name != "previous_response_id"}
-    items = as_items(body["input"])
+    items = request.prompt.items if request.prompt else as_items(body["input"])
+    items = items if mode.exact else without_silence(items)
     if api == "chat":
         return "chat/completions", chat_request(body | {"input": items})
     unstored = {"input": self_contained(items), "store": False, "include": ["reasoning.encrypted_content"]}

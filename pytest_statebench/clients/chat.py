@@ -11,7 +11,9 @@ from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.records.transcript import Json
 
 # Servers add fields that they want back, such as Gemini's thought signature. They ride on the items.
-_CALL_FIELDS, _MESSAGE_FIELDS = "chat_call_fields", "chat_message_fields"
+_CALL_FIELDS, MESSAGE_FIELDS = "chat_call_fields", "chat_message_fields"
+THINKING = "chat_thinking"
+"""Holds the parts of a message that are reasoning, until `take_reasoning` has read them."""
 _NOT_REPLAYED = ("role", "type", "index", "annotations", "audio", "function_call")
 _CUT_OFF = {"length": "max_output_tokens", "content_filter": "content_filter"}
 
@@ -23,7 +25,7 @@ def chat_request(body: Json) -> Json:
     if body.get("tools"):
         request["tools"] = [_tool(as_sent(tool)) for tool in body["tools"]]
     settings = {
-        "max_completion_tokens": body["max_output_tokens"],
+        "max_completion_tokens": body.get("max_output_tokens"),
         "temperature": body.get("temperature"),
         "reasoning_effort": body.get("reasoning", {}).get("effort"),
         "response_format": body.get("text", {}).get("format"),
@@ -61,8 +63,8 @@ def _messages(items: list[Json]) -> list[Json]:
             )
         elif kind != "reasoning":
             raise _untranslatable(f"an item of type {kind!r}")
-        if _MESSAGE_FIELDS in item:
-            messages[-1] |= item[_MESSAGE_FIELDS]
+        if MESSAGE_FIELDS in item:
+            messages[-1] |= item[MESSAGE_FIELDS]
     return messages
 
 
@@ -142,7 +144,9 @@ def as_response(completion: Json) -> Json:
     if parts or not output:
         said = {"type": "message", "id": f"msg_{uuid4().hex}", "role": "assistant", "status": "completed"}
         output.insert(0, said | {"content": parts})
-    output[0] |= message.carried_as(_MESSAGE_FIELDS)
+    output[0] |= message.carried_as(MESSAGE_FIELDS)
+    if isinstance(message.content, list):
+        output[0][THINKING] = [part for part in message.content if part.get("type") != "text"]
     return {
         "object": "response",
         "created_at": completion.get("created", 0),

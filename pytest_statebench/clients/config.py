@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from pytest_statebench.clients.tuning import Tuning, read_tuning
 from pytest_statebench.errors import BenchError
 from pytest_statebench.redaction import keep_secret
 
@@ -39,6 +40,7 @@ class ClientConfig:
     """None for a token from azure-identity, or for a server that needs no key."""
     key_variable: str
     """Where the key came from, or where one should go."""
+    tuning: Tuning
 
     @property
     def model(self) -> str:
@@ -63,14 +65,34 @@ def read_config(
     """`provider` and `api_key_var` are the options, which win over their variables."""
     prefix = f"STATE_BENCH_{role}"
     provider = provider or _value(f"{prefix}_PROVIDER") or _infer_provider(prefix)
+    key_variable = _key_variable(prefix, api_key_var)
+    targets = read_targets(role, provider, f"{prefix}_ENDPOINT", f"{prefix}_DEPLOYMENTS")
+    return configure(role, provider, targets, key_variable)
+
+
+def provider_for(role: ModelRole, endpoint_var: str) -> str:
+    """For STATE-Bench's constructors, when they are given none. An endpoint that is named is Azure's."""
+    prefix = f"STATE_BENCH_{role}"
+    if endpoint_var != f"{prefix}_ENDPOINT":
+        return "azure_openai"
+    for_azure = _value(endpoint_var) or _value(f"{endpoint_var}_1")
+    return _value(f"{prefix}_PROVIDER") or ("azure_openai" if for_azure else _infer_provider(prefix))
+
+
+def key_variable_for(role: ModelRole, api_key_var: str) -> str:
+    """For the same constructors: the role's own variable gives way to `_API_KEY_VAR`, as in a run."""
+    prefix = f"STATE_BENCH_{role}"
+    return _key_variable(prefix, None) if api_key_var == f"{prefix}_API_KEY" else api_key_var
+
+
+def _key_variable(prefix: str, api_key_var: str | None) -> str:
     key_variable = (api_key_var or "").strip() or _value(f"{prefix}_API_KEY_VAR") or f"{prefix}_API_KEY"
     if key_variable != f"{prefix}_API_KEY" and not _value(key_variable):
         # What does not look like a variable's name may be the key itself.
         shown = key_variable if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+", key_variable) else "a variable"
         source = "--statebench-agent-api-key-var" if api_key_var else f"{prefix}_API_KEY_VAR"
         raise BenchError(f"{source} names {shown}, which is not set; name the variable that holds the key")
-    targets = read_targets(role, provider, f"{prefix}_ENDPOINT", f"{prefix}_DEPLOYMENTS")
-    return configure(role, provider, targets, key_variable)
+    return key_variable
 
 
 def read_targets(
@@ -115,7 +137,8 @@ def configure(role: ModelRole, provider: str, targets: Sequence[Target], key_var
         )
     if not key and provider == "openai" and targets[0].url == OPENAI_URL:
         raise BenchError(f"{key_variable} is not set; set it to your OpenAI key, or set {prefix}_BASE_URL")
-    return ClientConfig(role, provider, tuple(dict.fromkeys(targets)), api, timeout, key, key_variable)
+    distinct = tuple(dict.fromkeys(targets))
+    return ClientConfig(role, provider, distinct, api, timeout, key, key_variable, read_tuning(role))
 
 
 def first_deployment(variable: str) -> str:

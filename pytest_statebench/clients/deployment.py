@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from pytest_statebench.clients.adapting import Adaptation
 from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.credentials import Credential
 from pytest_statebench.clients.failures import Failure
@@ -56,6 +57,8 @@ class Deployment:
     """It has answered, if only with a request to wait, so its outages deserve patience."""
     chains: bool = False
     """It has continued a response."""
+    adaptations: set[Adaptation] = field(default_factory=set)
+    """The forms in which it takes requests."""
     failed_attempts: int = 0
     """Failed attempts since its last answer."""
     failed_requests: int = 0

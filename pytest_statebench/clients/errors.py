@@ -99,13 +99,14 @@ def _outage(error: BaseException) -> InfrastructureError | None:
 def _refusal(name: str, status: int, error: Exception) -> InfrastructureError | None:
     """Another client's error reply, read as the built-in client reads its own."""
     trouble, said = diagnose(status, _body(error), {}).trouble, f"{name}: HTTP {status}"
-    if trouble in (Trouble.BAD_REQUEST, Trouble.OVERFLOW):
+    if trouble in (Trouble.BAD_REQUEST, Trouble.OVERFLOW, Trouble.BAD_CALL):
         return None
     if trouble is Trouble.FILTERED:
         return ContentFilterError(f"{name}: a content filter blocked the request")
     if trouble in (Trouble.THROTTLED, Trouble.FAILING):
         return InfrastructureError(said)
-    if trouble in (Trouble.QUOTA, Trouble.KEY, Trouble.PROXY) or str(_dig(error, "code")) in MODEL_CODES:
+    lasting = (Trouble.QUOTA, Trouble.KEY, Trouble.PROXY, Trouble.NO_TOOLS, Trouble.UNAVAILABLE)
+    if trouble in lasting or str(_dig(error, "code")) in MODEL_CODES:
         return InfrastructureError(f"{said}; the model {trouble.value}", fatal=True)
     # An agent's own exception may carry a number such as 404 with no server behind it.
     from_server = any(_dig(error, part) is not None for part in ("response", "headers", "body"))

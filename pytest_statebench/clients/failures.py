@@ -8,7 +8,7 @@ from email.utils import mktime_tz, parsedate_tz
 from enum import Enum
 from typing import Any
 
-from pytest_statebench.clients import backoff
+from pytest_statebench.clients import backoff, mode
 from pytest_statebench.clients.config import ClientConfig
 
 QUOTA_CODES = frozenset(
@@ -16,7 +16,10 @@ QUOTA_CODES = frozenset(
     | {f"{scope}_spend_limit_exceeded" for scope in ("organization", "project", "api_key")}
 )
 MODEL_CODES = frozenset({"model_not_found", "DeploymentNotFound"})
-FILTER_CODES = frozenset({"content_filter", "content_policy_violation"})
+_FILTER_CODE = re.compile(r"content_filter|(content|misalignment|bio|cyber)_policy(_violation)?")
+_FILTER_FINISH = re.compile(r"content_filter\W.*|safety|prohibited_content|recitation|blocklist|spii")
+_SIGNATURE = {"extra_content": {"google": {"thought_signature": "skip_thought_signature_validator"}}}
+"""Gemini takes no call back without a signature, and has this one for calls that it did not sign."""
 
 
 class Trouble(Enum):
@@ -39,6 +42,10 @@ class Trouble(Enum):
     OVERFLOW = "cannot fit the conversation in its context window"
     FILTERED = "was blocked by a content filter"
     UNUSABLE = "gave no usable reply"
+    BAD_CALL = "wrote a tool call that the server could not parse"
+    TRUNCATED = "was shown only a part of the conversation"
+    NO_TOOLS = "cannot call tools as it is served"
+    UNAVAILABLE = "cannot be used"
     BAD_REQUEST = "found fault with the request"
     REFUSED = "refused the request"
 
@@ -51,6 +58,10 @@ class Failure(Exception):
         self.trouble, self.detail, self.retry_after = trouble, detail, retry_after
         self.sdk_error: Exception | None = None
         """What the caller gets for a bad request."""
+        self.objection = ""
+        """All that a server said against the form of a request, in lower case."""
+        self.call_fields: dict[str, Any] = {}
+        """What a bad call must carry when it is sent back."""
 
 
 _OVERFLOW = re.compile(
@@ -58,10 +69,18 @@ _OVERFLOW = re.compile(
     r"|exceed\w* (the )?(\w+ )?context (window|size|length|limit)|context (window|size|length) .{,20}exceeded"
     r"|input token count .*exceeds|longer than the maximum model length|context the overflows|n_keep.*>= n_ctx"
 )
-_UNSUPPORTED = re.compile(r"unsupported|not support|unrecognized|unknown param|not permitted|not allowed")
+_UNSUPPORTED = re.compile(
+    r"unsupported|not support|unrecognized|unknown param|not permitted|not allowed|deprecated"
+)
 _NO_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model \S+ (does not exist|not found)")
 _NO_QUOTA = re.compile(r"credit balance is too low|reached your specified api usage limits")
 _BAD_KEY = re.compile(r"invalid_api_key|api key (not valid|expired)|incorrect api key")
+_BAD_CALL = re.compile(
+    r"error parsing tool call|tool_use_failed|malformed_function_call|failed to parse input at pos"
+    r"|model produced output that does not match"
+)
+_NO_TOOLS = re.compile(r"enable-auto-tool-choice|does not support (tools|function call)|requires --jinja")
+_UNAVAILABLE = re.compile(r"location is not supported|unsupported_country|model has crashed")
 _CALLERS_PARAM = re.compile(r"(input|messages|tools|instructions|previous_response_id)\b")
 _CALLERS_MISTAKE = re.compile(
     r"\b(input|messages|tools|contents|function_declarations)(\.?\[\d|\.\d|', \d)"  # a path into the request
@@ -84,10 +103,18 @@ def diagnose(status: int, error: object, headers: Mapping[str, str]) -> Failure:
     fields = _fields(error)
     message = str(fields.get("message") or fields.get("detail") or "")
     codes = {str(fields.get("code")), str(fields.get("type"))}
+    param = str(fields.get("param") or "")
+    metadata = fields.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw") and not mode.exact:  # OpenRouter
+        cause = _fields(json_or_text(raw) if isinstance(raw := metadata["raw"], str) else raw)
+        message = f"{message}: {cause.get('message') or cause.get('detail') or ''}"
+        codes |= {str(cause.get("code")), str(cause.get("type"))}
+        param = param or str(cause.get("param") or "")
     text = " ".join([message[:2000], *codes]).lower()
     wait = retry_after(headers)
-    param = str(fields.get("param") or "")
-    if status == 402 or codes & QUOTA_CODES or _NO_QUOTA.search(text):
+    if status == 402 and "in_flight_budget" in f"{text} {metadata}":
+        trouble = Trouble.THROTTLED
+    elif status == 402 or codes & QUOTA_CODES or _NO_QUOTA.search(text):
         trouble = Trouble.QUOTA
     elif status == 429 or "rate_limit_exceeded" in codes:
         trouble = Trouble.QUOTA if wait and wait > backoff.MAX_RETRY_AFTER else Trouble.THROTTLED
@@ -96,7 +123,21 @@ def diagnose(status: int, error: object, headers: Mapping[str, str]) -> Failure:
         trouble = known or _about_server(status, codes, text) or _other_refusal(status, param, text)
     # Servers quote a part of the key that they refuse, and no redaction would recognise it.
     quoted = "" if trouble is Trouble.KEY and status != 403 else message
-    return Failure(trouble, f"HTTP {status}: {quoted}" if quoted else f"HTTP {status}", wait)
+    failure = Failure(trouble, f"HTTP {status}: {quoted}" if quoted else f"HTTP {status}", wait)
+    failure.objection = f"{param} {text}" if status in (400, 422) else ""
+    return failure
+
+
+def check_finish(completion: Mapping[str, Any]) -> None:
+    """Gemini reports a filter or a bad call as a chat completion's reason to finish, maybe with no message."""
+    match completion.get("choices"):
+        case [{"finish_reason": str(reason)}, *_] if not mode.exact:
+            if _FILTER_FINISH.fullmatch(reason.lower()):
+                raise Failure(Trouble.FILTERED, reason)
+            if _BAD_CALL.search(reason.lower()):
+                failure = Failure(Trouble.BAD_CALL, reason)
+                failure.call_fields = {"chat_call_fields": _SIGNATURE}
+                raise failure
 
 
 def _fields(error: object) -> Mapping[str, Any]:
@@ -108,10 +149,12 @@ def _fields(error: object) -> Mapping[str, Any]:
 
 
 def _about_request(codes: set[str], text: str) -> Trouble | None:
+    if _BAD_CALL.search(text) and not mode.exact:  # First, as the model's words come with it.
+        return Trouble.BAD_CALL
     # llama.cpp says the latter when other requests have filled the cache that its slots share.
     if _OVERFLOW.search(text) and "context size has been exceeded" not in text:
         return Trouble.OVERFLOW
-    return Trouble.FILTERED if codes & FILTER_CODES or "was flagged" in text else None
+    return Trouble.FILTERED if any(map(_FILTER_CODE.fullmatch, codes)) or "was flagged" in text else None
 
 
 def _about_setting(status: int, param: str, text: str) -> Trouble | None:
@@ -134,6 +177,10 @@ def _about_setting(status: int, param: str, text: str) -> Trouble | None:
 def _about_server(status: int, codes: set[str], text: str) -> Trouble | None:
     if codes & MODEL_CODES:
         return Trouble.NOT_FOUND
+    if status < 500 and _UNAVAILABLE.search(text):
+        return Trouble.UNAVAILABLE
+    if _NO_TOOLS.search(text):
+        return Trouble.NO_TOOLS
     if status in (401, 403) or _BAD_KEY.search(text):
         return Trouble.KEY
     if status == 407:
@@ -185,7 +232,14 @@ def remedy(trouble: Trouble, config: ClientConfig) -> str:
         Trouble.REFUSED: f"check {url}, {model} and any gateway on the way",
         Trouble.BAD_REQUEST: f"it has answered none, so check {model} and {api} as well as the request",
         Trouble.NOT_FOUND: f"check {model} and {url}, or set {api}=chat if the server has no Responses API",
-        Trouble.TEMPERATURE: f"set {level}, which is sent in its place",
+        Trouble.TEMPERATURE: (
+            f"set {level}, which is sent in its place"
+            if mode.exact
+            else f"change it, or set {config.variable('TEMPERATURE')}=none to leave it out"
+        ),
+        Trouble.NO_TOOLS: f"turn on the server's tool parser, or choose another model in {model}",
+        Trouble.UNAVAILABLE: f"check the server at {url}",
+        Trouble.TRUNCATED: "raise the server's context length (for Ollama, OLLAMA_CONTEXT_LENGTH or num_ctx)",
         Trouble.EFFORT: f"change {effort}, or choose another model in {model}{other_api}",
         Trouble.STATELESS: stateless,
         Trouble.FORGOTTEN: stateless,

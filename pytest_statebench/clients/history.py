@@ -13,11 +13,34 @@ KEPT_OUTSIDE_EPISODES = 4096
 """The latest responses to keep for threads that belong to no episode, such as an agent's own."""
 
 
+@dataclass(frozen=True)
+class Prompt:
+    """All that a model should see for one response."""
+
+    instructions: object
+    tools: object
+    items: list[Json]
+
+    def continues(self, other: "Prompt") -> bool:
+        count = len(other.items)
+        return len(self.items) > count and Prompt(self.instructions, self.tools, self.items[:count]) == other
+
+    def continues_turn(self, other: "Prompt") -> bool:
+        """Then it cannot be shorter. A new turn can, as servers drop the reasoning of those before."""
+        added = self.items[len(other.items) :]
+        return self.continues(other) and all(item.get("role") != "user" for item in added)
+
+
 @dataclass(frozen=True, eq=False)
 class Link:
     issuer: Deployment
-    items: list[Json]
-    """The conversation up to and including the response. Empty when the server keeps it."""
+    prompt: Prompt
+    output: list[Json]
+    stored: bool
+    """The server was asked to keep the response."""
+    input_tokens: int
+    grew: bool
+    """That is more than for the response before."""
 
 
 class History:
@@ -37,7 +60,10 @@ class History:
     def find(self, response_id: str) -> Link | None:
         return self._links.get(response_id)
 
-    def last_used(self) -> Deployment | None:
-        """The deployment that gave this episode's latest response."""
+    def latest(self) -> Link | None:
+        """This episode's latest response."""
         links = self._episodes.get(current_meter())
-        return links[-1].issuer if links else None
+        return links[-1] if links else None
+
+    def last_used(self) -> Deployment | None:
+        return link.issuer if (link := self.latest()) else None

@@ -9,6 +9,8 @@ from pydantic import BaseModel
 
 from pytest_statebench.records.transcript import Json
 
+_SILENCE = "..."
+
 
 def as_sent(value: object) -> Any:
     """An SDK object or a container in the form that `responses.create` sends."""
@@ -36,6 +38,24 @@ def replayable_arguments(arguments: Any) -> str:
         return str(arguments) if isinstance(json.loads(arguments), dict) else "{}"
     except (ValueError, RecursionError):
         return "{}"
+
+
+def without_silence(items: list[Json]) -> list[Json]:
+    """Fill the model's empty turns. Servers refuse those, and some also refuse two user messages in a row."""
+    filled = list(items)
+    for index, item in enumerate(items):
+        if item.get("role") == "assistant" and not item.get("tool_calls") and _is_blank(item.get("content")):
+            leads_to_call = any(one.get("type") == "function_call" for one in items[index + 1 : index + 2])
+            part = {"type": "output_text", "text": _SILENCE, "annotations": []}
+            if not leads_to_call:
+                filled[index] = item | {"content": [part] if "id" in item else _SILENCE}
+    return filled
+
+
+def _is_blank(content: object) -> bool:
+    if isinstance(content, list):
+        return all(isinstance(part, dict) and _is_blank(part.get("text", part)) for part in content)
+    return content is None or (isinstance(content, str) and not content.strip())
 
 
 def self_contained(items: list[Json]) -> list[Json]:

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self
 
+from pytest_statebench.clients import mode
+from pytest_statebench.clients.adapting import Default
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.clients.channel import Channel
 from pytest_statebench.clients.config import (
@@ -12,12 +14,15 @@ from pytest_statebench.clients.config import (
     checked_url,
     configure,
     first_deployment,
+    key_variable_for,
+    provider_for,
     read_targets,
 )
 from pytest_statebench.clients.deployment import Deployment
+from pytest_statebench.clients.failures import Failure, Trouble
 from pytest_statebench.clients.items import as_items
 from pytest_statebench.clients.meter import current_meter
-from pytest_statebench.clients.replies import ModelReply, any_reply, json_object, require_text
+from pytest_statebench.clients.replies import CUT_OFF, ModelReply, any_reply, json_object, require_text
 from pytest_statebench.records.transcript import Json
 
 if TYPE_CHECKING:
@@ -28,6 +33,8 @@ ENDPOINT_VAR = "STATE_BENCH_AGENT_ENDPOINT"
 DEPLOYMENTS_VAR = "STATE_BENCH_AGENT_DEPLOYMENTS"
 API_KEY_VAR = "STATE_BENCH_AGENT_API_KEY"
 
+_STEP_CAP, _TEXT_CAP, _GREEDY = Default(4096), Default(8192), Default(0)
+
 
 class ModelClient(BaseLLMClient):
     """The requests that a single client and a pool both make."""
@@ -36,7 +43,7 @@ class ModelClient(BaseLLMClient):
     _own: Deployment | None = None
 
     def complete_chat(
-        self, messages: Iterable[Any], max_tokens: int = 8192, temperature: float | None = None
+        self, messages: Iterable[Any], max_tokens: int = _TEXT_CAP, temperature: float | None = None
     ) -> str:
         """The reply's text, which is never empty."""
         given = messages if isinstance(messages, str) else as_items(messages)
@@ -50,8 +57,8 @@ class ModelClient(BaseLLMClient):
         input: str | Iterable[Any],
         tools: Iterable[Any] | None,
         previous_response_id: str | None = None,
-        max_tokens: int = 4096,
-        temperature: float | None = 0,
+        max_tokens: int = _STEP_CAP,
+        temperature: float | None = _GREEDY,
         reasoning_effort: str | None = None,
     ) -> "Response":
         """One step of an agent. A reasoning effort is sent in place of the temperature."""
@@ -68,7 +75,7 @@ class ModelClient(BaseLLMClient):
         self,
         prompt: str,
         system_prompt: str | None = None,
-        max_tokens: int = 8192,
+        max_tokens: int = _TEXT_CAP,
         reasoning_effort: str | None = None,
     ) -> "Response":
         """Ask for JSON, and leave the parsing to the caller."""
@@ -79,7 +86,7 @@ class ModelClient(BaseLLMClient):
         self,
         prompt: str,
         system_prompt: str | None = None,
-        max_tokens: int = 8192,
+        max_tokens: int = _TEXT_CAP,
         reasoning_effort: str | None = None,
     ) -> Json:
         body = _json_request(prompt, system_prompt, max_tokens, reasoning_effort)
@@ -95,16 +102,17 @@ class LLMClient(ModelClient):
         self,
         endpoint: str | None = None,
         deployment: str | None = None,
-        provider: str = "azure_openai",
+        provider: str | None = None,
         api_key_var: str = API_KEY_VAR,
     ) -> None:
         role = role_of(api_key_var)
         variables = (f"STATE_BENCH_{role}_ENDPOINT", f"STATE_BENCH_{role}_DEPLOYMENTS")
+        provider = provider or ("azure_openai" if endpoint else provider_for(role, variables[0]))
         if endpoint and provider == "azure_openai":
             target = Target(checked_url(endpoint, "endpoint"), deployment or first_deployment(variables[1]))
         else:
             target = read_targets(role, provider, *variables, [deployment] if deployment else [])[0]
-        self._join(Channel(configure(role, provider, [target], api_key_var)), 0)
+        self._join(Channel(configure(role, provider, [target], key_variable_for(role, api_key_var))), 0)
 
     @classmethod
     def member_of(cls, channel: Channel, index: int) -> Self:
@@ -156,6 +164,8 @@ def role_of(*variables: str) -> ModelRole:
 
 def _text(reply: ModelReply) -> str:
     require_text(reply)
+    if reply.cut_off and current_meter().role == "simulator" and not mode.exact:
+        raise Failure(Trouble.UNUSABLE, CUT_OFF)
     return reply.text
 
 

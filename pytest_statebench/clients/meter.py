@@ -7,7 +7,7 @@ from contextvars import ContextVar
 
 from pytest_statebench import clock
 from pytest_statebench.errors import Abandoned, InfrastructureError
-from pytest_statebench.records.events import Event, ModelCalled
+from pytest_statebench.records.events import Adapted, Event, ModelCalled
 from pytest_statebench.records.usage import ModelCall, Role, Spend
 
 
@@ -18,6 +18,7 @@ class Meter:
         self.role, self.on_event = role, on_event
         self.calls: list[ModelCall] = []
         self.notes: set[str] = set()
+        self._adaptations: set[str] = set()
         self.outage: InfrastructureError | None = None
         """What the latest request gave up with. It is kept here because an agent may swallow it."""
         self.uncharged_seconds = 0.0
@@ -33,6 +34,12 @@ class Meter:
         """Clients report each answered request here, with what the model thought and did not say."""
         self.calls.append(call)
         self.on_event(ModelCalled(role=self.role, call=call, reasoning=reasoning))
+
+    def adapted(self, change: str) -> None:
+        """Clients report here that a request went in another form, because the server wants it so."""
+        if change not in self._adaptations:
+            self._adaptations.add(change)
+            self.on_event(Adapted(role=self.role, change=change))
 
     def spend(self) -> Spend:
         return Spend(incomplete=self._in_request, calls=list(self.calls))

@@ -5,7 +5,15 @@ from contextlib import ExitStack
 from typing import Self
 
 from pytest_statebench.clients.channel import Channel
-from pytest_statebench.clients.config import ClientConfig, Target, checked_url, configure, read_targets
+from pytest_statebench.clients.config import (
+    ClientConfig,
+    Target,
+    checked_url,
+    configure,
+    key_variable_for,
+    provider_for,
+    read_targets,
+)
 from pytest_statebench.clients.llm import (
     API_KEY_VAR,
     DEPLOYMENTS_VAR,
@@ -24,17 +32,18 @@ class PooledLLMClient(ModelClient):
         deployments: Sequence[str] | None = None,
         endpoint_var: str = ENDPOINT_VAR,
         deployments_var: str = DEPLOYMENTS_VAR,
-        provider: str = "azure_openai",
+        provider: str | None = None,
         api_key_var: str = API_KEY_VAR,
         endpoint_deployments: Sequence[tuple[str, str]] | None = None,
     ) -> None:
         role = role_of(endpoint_var, api_key_var)
+        provider = provider or ("azure_openai" if endpoint_deployments else provider_for(role, endpoint_var))
         if endpoint_deployments and provider == "azure_openai":
             targets = [Target(checked_url(url, "endpoint"), name) for url, name in endpoint_deployments]
         else:
             names = [name for _, name in endpoint_deployments or ()] or deployments or ()
             targets = read_targets(role, provider, endpoint_var, deployments_var, names)
-        self._open(configure(role, provider, targets, api_key_var))
+        self._open(configure(role, provider, targets, key_variable_for(role, api_key_var)))
 
     @classmethod
     def of(cls, config: ClientConfig) -> Self:

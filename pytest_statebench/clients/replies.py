@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from typing import Any, Self
+from uuid import uuid4
 
 from pydantic import (
     AliasChoices,
@@ -14,9 +15,12 @@ from pydantic import (
     model_validator,
 )
 
+from pytest_statebench.clients import mode
 from pytest_statebench.clients.chat import as_response
-from pytest_statebench.clients.failures import Failure, Trouble, diagnose, json_or_text
+from pytest_statebench.clients.failures import Failure, Trouble, check_finish, diagnose, json_or_text
+from pytest_statebench.clients.markup import json_within
 from pytest_statebench.clients.meter import Meter
+from pytest_statebench.clients.reasoning import take_reasoning
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall
 
@@ -71,33 +75,65 @@ class _Response(BaseModel):
 @dataclass(frozen=True)
 class ModelReply:
     body: Json
-    """In the Responses API's form, with any refusal as text."""
-    text: str
-    refused: bool
-    cut_off: bool
+    """In the Responses API's form, with any refusal as text, and no reasoning in its messages."""
+    text: str = ""
+    aside: str = ""
+    """What it wrote on the way to a tool call or to its answer."""
+    refused: bool = False
+    cut_off: bool = False
+    input_tokens: int = 0
 
 
-def read_reply(content: bytes, api: str, deployment: str, meter: Meter) -> ModelReply:
+def read_reply(content: bytes, api: str, deployment: str, meter: Meter, cap: object = None) -> ModelReply:
     """Put the reply on the meter, then check it. What is no answer raises `Failure`."""
     body = json_or_text(content)
-    call = _model_call(body if isinstance(body, dict) else {}, deployment)
-    meter.answered(call)
-    if not isinstance(body, dict):
-        raise Failure(Trouble.MALFORMED, "a web page" if content.lstrip().startswith(b"<") else "broken JSON")
+    call, reasoning = _model_call(body if isinstance(body, dict) else {}, deployment), ""
+    try:
+        if not isinstance(body, dict):
+            kind = "a web page" if content.lstrip().startswith(b"<") else "broken JSON"
+            raise Failure(Trouble.MALFORMED, kind)
+        body, response = _validated(body, api, call)
+        reasoning = take_reasoning(body["output"])
+    finally:
+        meter.answered(call, reasoning)
+    # llama.cpp calls a response complete even when it has reached the cap.
+    reply = _checked(response, body, call, at_cap=call.output_tokens == cap and not mode.exact)
+    if reply.cut_off:
+        meter.notes.add(CUT_OFF)
+    return reply
+
+
+def bad_call(failure: Failure) -> ModelReply:
+    """A call that the server could not parse, as other servers hand it on: with unusable arguments."""
+    call = {"type": "function_call", "call_id": uuid4().hex[:9], "name": "unreadable_call", "arguments": "?"}
+    output = [call | failure.call_fields | {"status": "completed"}]
+    return ModelReply({"object": "response", "status": "completed", "output": output, "usage": None})
+
+
+def speech_of(output: list[Json]) -> tuple[str, str]:
+    """What the messages say, and the commentary that came before it."""
+    texts: dict[bool, list[str]] = {False: [], True: []}
+    for item in output:
+        parts = item["content"] if item["type"] == "message" else ()
+        if text := "".join(part.get("text") or "" for part in parts if part["type"] == "output_text"):
+            texts[item.get("phase") == "commentary" and not mode.exact].append(text)
+    said, commentary = (("" if mode.exact else "\n\n").join(texts[kind]) for kind in (False, True))
+    return (said, commentary) if said else (commentary, "")
+
+
+def _validated(body: Json, api: str, call: ModelCall) -> tuple[Json, _Response]:
     if body.get("error"):
         raise _reported(body["error"])
     try:
         if api == "chat":
+            check_finish(body)
             body = as_response(body) | {"usage": _responses_usage(call)}
         response = _Response.model_validate(body)
     except ValidationError as error:
         raise Failure(Trouble.MALFORMED, f"bad {'.'.join(map(str, error.errors()[0]['loc']))}") from None
     if api == "responses" and not isinstance(body.get("id"), str):
         raise Failure(Trouble.MALFORMED, "bad id")
-    reply = _checked(response, body if call.counted else body | {"usage": None})
-    if reply.cut_off:
-        meter.notes.add(CUT_OFF)
-    return reply
+    return body if call.counted else body | {"usage": None}, response
 
 
 def _model_call(body: Json, deployment: str) -> ModelCall:
@@ -136,7 +172,7 @@ def _reported(error: object) -> Failure:
     return Failure(Trouble.UNUSABLE, f"an error with code {status}") if unexplained else failure
 
 
-def _checked(response: _Response, body: Json) -> ModelReply:
+def _checked(response: _Response, body: Json, call: ModelCall, *, at_cap: bool) -> ModelReply:
     reason = response.incomplete_details and response.incomplete_details.reason
     if reason == "content_filter":
         raise Failure(Trouble.FILTERED)
@@ -152,8 +188,10 @@ def _checked(response: _Response, body: Json) -> ModelReply:
     refusals = [part for part in parts if part["type"] == "refusal"]
     for part in refusals:
         part.update(type="output_text", text=part.pop("refusal", ""), annotations=[])
-    text = "".join(part.get("text") or "" for part in parts if part["type"] == "output_text")
-    return ModelReply(body, text, bool(refusals), cut_off)
+    text, aside = speech_of(output)
+    if any(item["type"] == "function_call" for item in output):
+        aside = "\n\n".join(filter(str.strip, [aside, text]))
+    return ModelReply(body, text, aside, bool(refusals), cut_off or at_cap, call.input_tokens)
 
 
 def any_reply(reply: ModelReply) -> None:
@@ -170,6 +208,8 @@ def require_text(reply: ModelReply) -> None:
 def json_object(reply: ModelReply) -> Json:
     require_text(reply)
     parsed = json_or_text(re.sub(r"\A```(?i:json)?|```\Z", "", reply.text.strip()))
+    if isinstance(parsed, str) and not (mode.exact or reply.cut_off):
+        parsed = json_within(reply.text)
     if not isinstance(parsed, dict):
         raise Failure(Trouble.UNUSABLE, CUT_OFF if reply.cut_off else "the reply was not a JSON object")
     return parsed

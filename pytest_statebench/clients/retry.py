@@ -20,13 +20,15 @@ from pytest_statebench.clients.errors import (
 from pytest_statebench.clients.failures import Failure, Trouble, remedy
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.errors import InfrastructureError
+from pytest_statebench.redaction import redact
 
 T = TypeVar("T")
 
-_OF_THE_REQUEST = (Trouble.OVERFLOW, Trouble.FILTERED, Trouble.UNUSABLE)
+_OF_THE_REQUEST = (Trouble.OVERFLOW, Trouble.FILTERED, Trouble.UNUSABLE, Trouble.BAD_CALL, Trouble.TRUNCATED)
 _OF_A_SETTING = (Trouble.TEMPERATURE, Trouble.EFFORT, Trouble.STATELESS)
 _OF_ACCESS = (Trouble.SIGN_IN, Trouble.KEY, Trouble.PROXY, Trouble.NOT_FOUND)
-_NOT_RETRIED = (*_OF_A_SETTING, Trouble.QUOTA, Trouble.BAD_REQUEST, Trouble.REFUSED)
+_LASTING = (Trouble.QUOTA, Trouble.NO_TOOLS, Trouble.UNAVAILABLE)
+_NOT_RETRIED = (*_OF_A_SETTING, *_LASTING, Trouble.BAD_REQUEST, Trouble.REFUSED)
 
 
 @dataclass
@@ -109,7 +111,7 @@ class Dispatcher:
                 raise outcome
             if outcome.trouble in _OF_THE_REQUEST:
                 wasted += 1
-                if outcome.trouble is Trouble.OVERFLOW or wasted >= backoff.FEW_TRIES:
+                if outcome.trouble in (Trouble.OVERFLOW, Trouble.TRUNCATED) or wasted >= backoff.FEW_TRIES:
                     raise self._error(deployment, outcome, fatal=False)
                 trial.wait = backoff.pause_after(wasted)
             elif not self._worth_retrying(deployment, trial, outcome, settings):
@@ -140,8 +142,7 @@ class Dispatcher:
             else:
                 deployment.failed_requests += 1
                 hopeless = (
-                    trouble in (*_OF_ACCESS, Trouble.QUOTA, Trouble.UNREACHABLE)
-                    or not deployment.has_answered
+                    trouble in (*_OF_ACCESS, *_LASTING, Trouble.UNREACHABLE) or not deployment.has_answered
                 )
                 if hopeless or deployment.failed_requests >= backoff.MAX_FAILED_REQUESTS:
                     deployment.refusals[""] = failure
@@ -163,7 +164,7 @@ class Dispatcher:
 
     def _say(self, deployment: Deployment, failure: Failure) -> str:
         """Describe a failure in one line, with the server's words cleared of keys and terminal codes."""
-        detail = " ".join(self.credential.redact(failure.detail).split())
+        detail = " ".join(redact(self.credential.redact(failure.detail)).split())
         detail = "".join(filter(str.isprintable, detail if len(detail) <= 200 else f"{detail[:200]}..."))
         fix = remedy(failure.trouble, self.config)
         return f"{deployment} {failure.trouble.value}{detail and f' ({detail})'}{fix and f'; {fix}'}"

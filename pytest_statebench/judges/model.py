@@ -6,6 +6,7 @@ from string import Template
 
 from pydantic import BaseModel
 
+from pytest_statebench.clients.adapting import Default
 from pytest_statebench.clients.llm import LLMClient
 from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.data.domain import Domain
@@ -16,7 +17,7 @@ from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, Transcript, calls_in
 
-MAX_TOKENS = 16384
+MAX_TOKENS = Default(16384)
 
 
 class _Findings(BaseModel):

@@ -3,9 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable
 
+from pytest_statebench.clients import mode
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.lock import Lock
 from pytest_statebench.judges import Judge
+from pytest_statebench.records.provenance import RequestSettings
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.usage import Role
 from pytest_statebench.simulators import Simulator
@@ -18,6 +20,8 @@ class EvalProtocol(ABC):
     simulator_name: str | None = None
     judge_name: str | None = None
     """The models that play the two roles, or what stands in for them."""
+    request_settings: RequestSettings | None = None
+    """What the user has set for the requests of both."""
 
     def __init__(self, domain: Domain, lock: Lock, roles: Collection[Role], effort: str | None) -> None:
         """Only `roles` will be asked for, so only they have to be configured."""
@@ -25,6 +29,11 @@ class EvalProtocol(ABC):
         self.lock = lock
         self.roles = roles
         self.judge_effort: str | None = effort or lock.judge_effort
+        self.take_effect()
+
+    def take_effect(self) -> None:
+        """Called before each episode too, as the process may have opened another protocol since."""
+        mode.exact = self.name == "official"
 
     def validate(self, task_ids: Iterable[str]) -> None:
         """Raise BenchError with every reason why the tasks cannot be played and scored under this protocol."""

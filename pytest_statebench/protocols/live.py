@@ -24,7 +24,9 @@ class Live(EvalProtocol):
     def __init__(self, domain: Domain, lock: Lock, roles: Collection[Role], effort: str | None) -> None:
         super().__init__(domain, lock, roles, effort)
         if roles:
-            self.simulator_name = self.judge_name = read_config("EVAL").model
+            config = read_config("EVAL")
+            self.simulator_name = self.judge_name = config.model
+            self.request_settings = config.tuning.recorded
 
     @cached_property
     def client(self) -> LLMClient | PooledLLMClient:

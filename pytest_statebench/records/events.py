@@ -45,13 +45,29 @@ class ModelCalled(_Event):
     reasoning: str = ""
 
 
+class Thought(_Event):
+    """Reasoning that was found in a message, which the other party did not hear."""
+
+    kind: Literal["thought"] = "thought"
+    role: Role
+    reasoning: str
+
+
+class Adapted(_Event):
+    """From here on the role's requests went in another form, because the server wants it so."""
+
+    kind: Literal["adapted"] = "adapted"
+    role: Role
+    change: str
+
+
 class Failed(_Event):
     kind: Literal["failed"] = "failed"
     role: Role | Literal["harness"]
     message: str
 
 
-Event = Annotated[Said | ToolCalled | ModelCalled | Failed, Field(discriminator="kind")]
+Event = Annotated[Said | ToolCalled | ModelCalled | Thought | Adapted | Failed, Field(discriminator="kind")]
 
 
 def transcript_of(events: list[Event]) -> Transcript:

@@ -1,8 +1,33 @@
 """What produced a result."""
 
+from typing import Literal, get_args
+
 from pydantic import BaseModel, ConfigDict
 
 from pytest_statebench.errors import some
+
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[str, ...] = get_args(Effort)
+
+
+class RequestSettings(BaseModel):
+    """A role's `_TEMPERATURE`, `_MAX_TOKENS` and `_EXTRA_BODY`. Null is unset, and "none" is left out."""
+
+    model_config = ConfigDict(frozen=True)
+
+    temperature: float | Literal["none"] | None = None
+    max_tokens: int | Literal["none"] | None = None
+    extra_body_keys: tuple[str, ...] = ()
+    extra_body_digest: str | None = None
+
+    def __str__(self) -> str:
+        digest = self.extra_body_digest
+        parts = {
+            "temperature": self.temperature,
+            "max tokens": self.max_tokens,
+            "extra body": digest and f"{'+'.join(self.extra_body_keys)} {digest[:12]}",
+        }
+        return ", ".join(f"{name} {value}" for name, value in parts.items() if value is not None)
 
 
 class Setup(BaseModel):
@@ -32,6 +57,9 @@ class Setup(BaseModel):
     simulator_model: str | None = None
     judge_model: str | None = None
     judge_reasoning_effort: str | None = None
+    agent_settings: RequestSettings | None = None
+    simulator_settings: RequestSettings | None = None
+    judge_settings: RequestSettings | None = None
     overridden_fixtures: tuple[str, ...] = ()
 
     @property
@@ -40,8 +68,8 @@ class Setup(BaseModel):
         return set(self.overridden_fixtures) <= {"statebench_agent"}
 
     @property
-    def judges(self) -> tuple[str | None, str | None]:
-        return self.judge_model, self.judge_reasoning_effort
+    def judges(self) -> tuple[str | None, str | None, RequestSettings | None]:
+        return self.judge_model, self.judge_reasoning_effort, self.judge_settings
 
     def differences(self, other: "Setup") -> list[str]:
         """What either side did not record is no difference."""
@@ -90,8 +118,11 @@ class Provenance(BaseModel):
     learnings_changed: bool = False
     """By the end of the episode, the learnings artifact no longer had the digest in `setup`."""
 
-    def judged_by(self, model: str | None, effort: str | None) -> "Provenance":
-        setup = self.setup.model_copy(update={"judge_model": model, "judge_reasoning_effort": effort})
+    def judged_by(
+        self, model: str | None, effort: str | None, settings: RequestSettings | None
+    ) -> "Provenance":
+        judges = {"judge_model": model, "judge_reasoning_effort": effort, "judge_settings": settings}
+        setup = self.setup.model_copy(update=judges)
         return self.model_copy(update={"setup": setup})
 
     def conflicts(self, other: "Provenance") -> list[str]:

@@ -1,9 +1,11 @@
 """Which values are secrets, and which of those are keys."""
 
+import json
 import os
 import re
 from base64 import b64encode
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -13,7 +15,7 @@ _SUFFIX = r"(_(?!(DIR|ENABLED|FILE|HEADER|ID|LENGTH|NAME|PATH|REQUIRED|UR[IL]|VA
 _PASSWORD_NAME = re.compile(rf"PASSWORD{_SUFFIX}|(PASSWD|PASSPHRASE|SECRET|_PASS|_PWD)(_\d+)?$")
 _CREDENTIAL_NAME = re.compile(rf"(API|ACCESS|AUTH|PRIVATE|SECRET|SUBSCRIPTION)_?KEY{_SUFFIX}|TOKEN(_\d+)?$")
 _DOUBTFUL_NAME = re.compile(rf"(KEY|TOKEN|SECRET){_SUFFIX}")
-_OTHER_NAME = re.compile(r"(PROXY|UR[IL]|DSN|API_KEY_VAR|OPENAI_CUSTOM_HEADERS)$")
+_OTHER_NAME = re.compile(r"(PROXY|UR[IL]|DSN|API_KEY_VAR|OPENAI_CUSTOM_HEADERS|_EXTRA_BODY)$")
 _VARIABLE = re.compile(r"\w{,31}|[A-Z0-9]*_[A-Z0-9_]*")
 _CREDENTIAL_HEADER = re.compile(r"auth|api-?key|token|secret|password", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(r"^(accept|content-|user-agent)|(version|beta|referer)$", re.IGNORECASE)
@@ -78,6 +80,9 @@ def _in_variable(name: str, value: str) -> Iterator[Secret]:
         for line in value.splitlines():
             header, _, content = line.partition(":")
             yield from _in_header(header.strip(), content.strip())
+    elif name.endswith("_EXTRA_BODY"):
+        with suppress(ValueError, RecursionError):  # Then it is refused, and never sent.
+            yield from _in_json("", json.loads(value))
     elif _PASSWORD_NAME.search(name):
         yield _password(value)
     elif _CREDENTIAL_NAME.search(name):
@@ -89,6 +94,14 @@ def _in_variable(name: str, value: str) -> Iterator[Secret]:
         yield from map(_password, (login[2], password))
         basic = b64encode(os.fsencode(f"{user}:{password}")).decode()  # As a header carries it.
         yield from _unless_ordinary(basic)
+
+
+def _in_json(name: str, value: object) -> Iterator[Secret]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else ((name, item) for item in value):
+            yield from _in_json(key, item)
+    elif isinstance(value, str):
+        yield from _in_header(name.replace("_", "-"), value)
 
 
 def _in_header(name: str, value: str) -> Iterator[Secret]:

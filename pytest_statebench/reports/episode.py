@@ -7,6 +7,7 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.events import ModelCalled, Said, Thought, ToolCalled
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.results.rows import Row
@@ -74,8 +75,29 @@ def detail(result: Result, row: Row) -> Json:
         "state": [line._asdict() for line in _state(result)],
         "changes": None if result.state_diff.is_empty() else result.state_diff.to_dict(),
         "requirements": result.task_requirements_details or [],
+        "unheard": list(_unheard(result)),
         "ratings": ", ".join(f"{name} {rating} of 5" for name, rating in ratings.items() if rating),
     }
+
+
+def _unheard(result: Result) -> Iterator[Json]:
+    """Reasoning, and text beside tool calls. Each is placed at a message, after so many of its calls."""
+    message = calls = 0
+    for event in result.events:
+        if isinstance(event, Said) and not event.aside:
+            message, calls = message + 1, 0
+        elif isinstance(event, ToolCalled):
+            calls += event.ran
+        elif isinstance(event, Said):
+            yield {
+                "message": message,
+                "calls": calls,
+                "label": "Not said to the customer",
+                "text": event.text,
+            }
+        elif isinstance(event, ModelCalled | Thought) and event.reasoning:
+            place = None if event.role == "judge" else message
+            yield {"message": place, "calls": calls, "label": "Reasoning", "text": event.reasoning}
 
 
 def _gist(requirement: Json) -> str:

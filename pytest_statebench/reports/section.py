@@ -97,7 +97,12 @@ class Section:
             f"Not official: {'; '.join(metrics.unofficial_reasons)}.": metrics.protocol == "official"
             and not metrics.official,
         }
-        return [warning for warning, applies in found.items() if applies]
+        adapted = [
+            f"For the {role}'s server, {change}."
+            for role, changes in metrics.adaptations.items()
+            for change in changes
+        ]
+        return [warning for warning, applies in found.items() if applies] + adapted
 
     @property
     def bars(self) -> list[Bar]:

@@ -208,6 +208,8 @@ def _conditions(provenance: Provenance) -> dict[str, object]:
         _MODELS["simulator"]: setup.simulator_model,
         _MODELS["judge"]: setup.judge_model,
         "judges' reasoning effort": setup.judge_reasoning_effort,
+        "customer's request settings": setup.simulator_settings,
+        "judges' request settings": setup.judge_settings,
         "overridden fixtures": ", ".join(sorted(set(setup.overridden_fixtures) - {"statebench_agent"})),
         "retry-attempts": setup.retry_attempts,
     }

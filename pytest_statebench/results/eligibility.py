@@ -33,6 +33,7 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
             row.provenance and row.provenance.learnings_changed for row in rows
         ),
         f"re-rolls were allowed (retry-attempts {setup.retry_attempts})": setup.retry_attempts > 1,
+        f"the agent's requests were changed ({setup.agent_settings})": setup.agent_settings,
         f"top-k is {setup.top_k}, not {TOP_K}": setup.top_k != TOP_K,
         f"locked fixtures were overridden: {', '.join(setup.overridden_fixtures)}": not setup.locked,
     }

@@ -81,6 +81,8 @@ class Metrics(BaseModel):
     cost: dict[Role, Cost]
     """By role, over every attempt, void ones too."""
     models: dict[Role, list[str]]
+    adaptations: dict[Role, list[str]] = {}
+    """How requests were changed for a server that refused something of ours."""
     ended_on_approval: int
     learning: Learning | None
     provenance: Provenance | None
@@ -143,6 +145,7 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         models={
             role: sorted({model for row in rows for model in row.models.get(role, ())}) for role in roles
         },
+        adaptations=_adaptations(rows),
         ended_on_approval=sum(row.ended_on_approval for row in rows),
         learning=learning,
         provenance=provenance,
@@ -174,6 +177,11 @@ def check_poolable(rows: Sequence[Row]) -> None:
 
 def _cost(rows: Sequence[Row], roles: Iterable[Role]) -> dict[Role, Cost]:
     return {role: sum((row.cost.get(role, Cost()) for row in rows), Cost()) for role in roles}
+
+
+def _adaptations(rows: Sequence[Row]) -> dict[Role, list[str]]:
+    found = sorted({pair for row in rows for pair in row.adaptations})
+    return {role: [change for whose, change in found if whose == role] for role, _ in found}
 
 
 def _learning(rows: Sequence[Row], provenance: Provenance | None) -> Learning | None:

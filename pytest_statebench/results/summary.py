@@ -26,6 +26,12 @@ def describe_setup(provenance: Provenance) -> list[str]:
         f"lock {setup.lock_digest[:12]}",
         ", ".join(f"{role} {name}" for role, name in roles.items() if name),
     ]
+    tuned = {
+        "agent": setup.agent_settings,
+        "customer": setup.simulator_settings,
+        "judge": setup.judge_settings,
+    }
+    lines += [f"{role} requests: {settings}" for role, settings in tuned.items() if settings]
     if setup.agent in CONTROL_NOTES:
         lines.append(CONTROL_NOTES[setup.agent])
     if not setup.locked:
@@ -48,6 +54,7 @@ def describe_metrics(metrics: Metrics) -> list[str]:
     ]
     if answered := [f"{role} {'/'.join(names)}" for role, names in metrics.models.items() if names]:
         table.append(("models", ", ".join(answered)))
+    table += [("adapted", f"{role}: {'; '.join(changes)}") for role, changes in metrics.adaptations.items()]
     if learning:
         unused = learning.episodes_without_retrieval
         table.append(("learning", f"{learning.retrievals} retrievals; {unused} episodes never retrieved"))

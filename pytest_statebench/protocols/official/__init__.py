@@ -33,6 +33,11 @@ class Official(Live):
                 f"STATE_BENCH_EVAL_API is {api}, but the official protocol sends exactly STATE-Bench's "
                 "Responses API requests; unset it, or use the live protocol"
             )
+        if roles and read_config("EVAL").tuning.recorded:
+            raise BenchError(
+                "the official protocol sends exactly STATE-Bench's requests; unset STATE_BENCH_EVAL_TEMPERATURE, "
+                "STATE_BENCH_EVAL_MAX_TOKENS and STATE_BENCH_EVAL_EXTRA_BODY, or use the live protocol"
+            )
         return cls(CheckoutDomain(domain, import_checkout(domain.folder.root)), lock, roles, effort)
 
     def simulator(self, task: Task) -> Simulator:

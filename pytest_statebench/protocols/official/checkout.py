@@ -8,6 +8,7 @@ from types import ModuleType
 
 from pytest_statebench import aliases
 from pytest_statebench.agents import dialect
+from pytest_statebench.clients import mode
 from pytest_statebench.data.fingerprints import RELEASE
 from pytest_statebench.data.folder import DataFolder
 from pytest_statebench.errors import BenchError, some
@@ -54,7 +55,7 @@ def import_checkout(root: Path) -> Checkout:
 def forget_checkout() -> None:
     """Undo `import_checkout`, for a process that goes on to another run."""
     global _imported
-    _imported, dialect.current = None, dialect.OURS
+    _imported, dialect.current, mode.exact = None, dialect.OURS, False
     aliases.import_the_rest_from(None)
 
 

@@ -30,12 +30,17 @@ function toolCall(name, sent, result) {
   return folded("details.call", summary, element("h4", "Arguments"), block(sent), element("h4", "Result"), block(result));
 }
 
-function message(item) {
+const aside = ({ label, text }) => folded("details.call", [element("i", label), " ", text.slice(0, 200)], block(text));
+
+function message(item, unheard) {
   const customer = item.role === "user";
+  const calls = item.tool_calls ?? [];
+  const before = (n) => unheard.filter((one) => Math.min(one.calls, calls.length) === n).map(aside);
   return element(
     customer ? "div.message.customer" : "div.message.agent",
     element("h4", customer ? "Customer" : "Agent"),
-    (item.tool_calls ?? []).map((call) => toolCall(call.name, call.arguments, call.result)),
+    calls.flatMap((call, n) => [...before(n), toolCall(call.name, call.arguments, call.result)]),
+    before(calls.length),
     element("p", text(item.content)),
   );
 }
@@ -59,16 +64,18 @@ function stateParts({ state, changes, state_overlooked }) {
 }
 
 function draw(episode) {
-  const { conversation, retrievals, requirements, steps } = episode;
+  const { conversation, retrievals, requirements, steps, unheard } = episode;
+  const at = (place) => unheard.filter((one) => one.message === place);
   const stepRows = (steps ?? []).map((step, n) => [n + 1, step.obs, step.action, step.reward].map((value) => text(value)));
   const story = [
-    conversation.length && part("Conversation", conversation.map(message)),
+    conversation.length && part("Conversation", conversation.map((item, n) => message(item, at(n))), at(conversation.length).map(aside)),
     stepRows.length && part("Steps", table(["Step", "Observation", "Action", "Reward"], stepRows)),
   ];
   const verdicts = [
     conversation.length && part("State", ...stateParts(episode)),
     requirements.length && part("Conduct", requirements.map(requirement)),
     episode.ratings && part("User experience", element("p", episode.ratings), element("p.quiet", episode.ux_reasoning)),
+    at(null).length && part("Judges", at(null).map(aside)),
     retrievals.length && part("Retrievals", retrievals.map((item) => toolCall(item.tool, item.arguments, item.result))),
     episode.task_summary && part("Task", folded("details", "What the judges were told", block(episode.task_summary))),
   ];

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import pytest
 
-from pytest_statebench.clients import backoff, credentials
+from pytest_statebench.clients import backoff, credentials, mode
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import read_config
 from pytest_statebench.clients.meter import Meter
@@ -16,6 +16,7 @@ from support.server import ModelServer, in_turn
 def _no_real_service(monkeypatch):
     monkeypatch.setattr(credentials, "azure_token_provider", lambda: pytest.fail("tried to sign in to Azure"))
     monkeypatch.setattr(backoff, "SECONDS_BEFORE_FIRST_ANSWER", 60)  # A busy machine must not cost a try.
+    monkeypatch.setattr(mode, "exact", False)
     with patch.dict(os.environ):
         for name in list(os.environ):
             if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_")):

@@ -101,8 +101,8 @@ def test_an_episode_that_is_over_sends_no_more(model):
         (error(429, type="insufficient_quota"), 1, "billing"),
         (error(429, code="project_spend_limit_exceeded"), 1, "billing"),
         (error(429, headers={"Retry-After": "86400"}), 1, "billing"),
-        (error(400, param="temperature"), 1, "--statebench-agent-model-reasoning-level"),
-        (error(400, "Unsupported parameter: 'temperature'"), 1, "--statebench-agent-model-reasoning-level"),
+        (error(400, param="temperature"), 2, "STATE_BENCH_AGENT_TEMPERATURE"),
+        (error(400, "Unsupported parameter: 'temperature'"), 2, "STATE_BENCH_AGENT_TEMPERATURE"),
         (error(502), 5, "STATE_BENCH_AGENT_BASE_URL"),
         (DROP, 5, "STATE_BENCH_AGENT_BASE_URL"),
         (MALFORMED[0], 5, "STATE_BENCH_AGENT_BASE_URL"),
@@ -183,11 +183,11 @@ def test_a_refused_effort_does_not_block_requests_without_it(model):
         error(404, "Response with id 'resp_0' not found."),
     ],
 )
-def test_a_server_that_keeps_no_chain_names_the_variable(model, refusal):
-    client, _ = model(call("get_order"), refusal)
-    stopped = failure(follow_up, client, step(client))
-    assert stopped.fatal
-    assert "set STATE_BENCH_AGENT_API to responses-stateless" in str(stopped)
+def test_a_server_that_keeps_no_chain_is_sent_the_whole_history(model, refusal):
+    client, server = model(call("get_order"), refusal, OK)
+    assert follow_up(client, step(client)).output_text == "ok"
+    kinds = [item["type"] for item in server.requests[2].body["input"]]
+    assert kinds == ["message", "function_call", "function_call_output"]
 
 
 def test_one_lost_response_is_void_and_an_invented_one_is_the_agents_fault(model):
@@ -216,9 +216,8 @@ def test_an_overflow_is_no_outage_even_after_one(model, meter, reply):
 @pytest.mark.parametrize(
     "reply",
     [
-        error(400, "The model has crashed without additional information."),
-        error(400, "tiny does not support tools", param="tools"),
-        error(400, '"auto" tool choice requires --enable-auto-tool-choice'),
+        error(400, "Something is amiss."),
+        error(400, "strict is not supported", param="tools"),
         error(400, "messages.1: all messages must have non-empty content"),
         error(404, "Item with id 'rs_1' not found.", param="input"),
         raw(b'{"detail": [{"loc": ["body", "max_completion_tokens"], "input": 4096}]}', 422),

@@ -72,7 +72,7 @@ def test_real_libraries(serve, post):
 @pytest.mark.parametrize("post", [with_openai, with_httpx, with_requests, with_urllib])
 def test_only_a_refusal_that_points_at_the_request_is_no_outage(serve, post):
     theirs = [raw(b"<html>Sorry</html>", status) for status in (400, 413, 421, 431)]
-    theirs += [error(400, "The model has crashed."), raw(b"", 400), raw(b"", 307, {"Location": "/"})]
+    theirs += [error(400, "Something is amiss."), raw(b"", 400), raw(b"", 307, {"Location": "/"})]
     for reply in theirs:
         assert outage_of(post, serve(reply).url, 30).fatal is False
     for reply in (error(400, param="input[0].role"), error(400, code="context_length_exceeded")):

@@ -116,6 +116,7 @@ class Answer:
             "status": "incomplete" if self.incomplete else "completed",
             "incomplete_details": self.incomplete and {"reason": self.incomplete},
             "error": None,
+            "previous_response_id": request.body.get("previous_response_id"),
             "output": [item | {"status": "completed"} for item in output],
             "tools": request.body.get("tools", []),
             "tool_choice": "auto",

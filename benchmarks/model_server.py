@@ -281,6 +281,7 @@ class Server:
         response |= {
             "status": "completed",
             "error": None,
+            "previous_response_id": request.get("previous_response_id"),
             "incomplete_details": None,
             "output": output,
             "usage": usage,

@@ -8,13 +8,15 @@ The entry point imports this in every pytest run, so nothing heavy is imported u
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_RUNS = 1000
 MAX_WORKERS = 1024
 
 Names = tuple[str, ...]
+Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+EFFORTS: tuple[str, ...] = get_args(Effort)
 
 
 def _option(metavar: str | None, summary: str, default: object = None, **limits: float) -> Any:
@@ -47,8 +49,8 @@ class Settings:
     num_runs_idx_start: int = _option("N", "the number of the first run", 1, ge=1, le=MAX_RUNS)
     agent_class: str | None = _option("NAME", "a class under agents/, module:attribute, reference or noop")
     agent_client_class: str | None = _option("NAME", "a class under clients/, or module:attribute")
-    agent_provider: Literal["azure_openai", "openai"] | None = _option(
-        "NAME", "azure_openai or openai (default: STATE_BENCH_AGENT_PROVIDER)"
+    agent_provider: Literal["azure_openai", "openai", "anthropic"] | None = _option(
+        "NAME", "azure_openai, openai or anthropic (default: STATE_BENCH_AGENT_PROVIDER)"
     )
     agent_api_key_var: str | None = _option("NAME", "the variable that holds the agent's key")
     agent_model_name: str | None = _option(
@@ -61,8 +63,8 @@ class Settings:
     )
     no_score: bool = _option(None, "play the conversations, and leave them for `statebench score`", False)
     no_ux_score: bool = _option(None, "skip the user-experience judge", False)
-    score_reasoning_effort: Literal["low", "medium", "high"] | None = _option(
-        "LEVEL", "the judges' effort: low, medium or high (default: the lock's)"
+    score_reasoning_effort: Effort | None = _option(
+        "LEVEL", "the judges' effort, from none to max (default: the lock's)"
     )
     output_dir: Path | None = _option(
         "DIR", "where results go (default: outputs/<domain>); with several domains, the parent"

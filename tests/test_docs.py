@@ -48,8 +48,8 @@ class GoodModel:
 
     def __call__(self, request):
         items = request.body["input"]
-        if isinstance(items, str) or "Reply with" in str(items[-1]):
-            return say('{"ok": true}')
+        if len(request.body.get("tools") or ()) == 1:  # doctor
+            return call("get_order")
         return getattr(self, request.role)(request, items)
 
     def agent(self, request, items):

@@ -13,8 +13,8 @@ from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.errors import AgentError
 from pytest_statebench.records.events import ToolCalled
 from pytest_statebench.records.transcript import Json, call_record, plain
+from pytest_statebench.settings import EFFORTS
 
-EFFORTS = ("low", "medium", "high")
 MAX_REQUESTS_PER_TURN = 50
 
 

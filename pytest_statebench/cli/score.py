@@ -10,7 +10,7 @@ from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.results.summary import describe_metrics
 from pytest_statebench.runs.execute import execute
 from pytest_statebench.runs.rescoring import Rescoring, RescoringRun
-from pytest_statebench.settings import Settings
+from pytest_statebench.settings import EFFORTS, Settings
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--protocol", choices=("live", "official"), help="for files that STATE-Bench wrote (default: live)"
     )
-    parser.add_argument("--reasoning-effort", choices=("low", "medium", "high"), help="default: the lock's")
+    parser.add_argument("--reasoning-effort", choices=EFFORTS, help="default: the lock's")
     parser.add_argument("--num-workers", type=count, default=25, metavar="N", help="default: 25")
     parser.add_argument("--prices", help="MODEL=INPUT/CACHED/OUTPUT, with commas between")
     parser.add_argument(

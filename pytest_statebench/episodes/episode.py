@@ -15,6 +15,7 @@ from pytest_statebench.episodes.approval import left_on_approval
 from pytest_statebench.episodes.faults import blame_agent, describe
 from pytest_statebench.episodes.log import EventLog
 from pytest_statebench.episodes.memory import MemoryTools
+from pytest_statebench.episodes.speech import check_no_call, spoken
 from pytest_statebench.episodes.timing import OutOfTime, TimedThread
 from pytest_statebench.episodes.verdicts import with_verdict
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
@@ -60,6 +61,7 @@ class Episode:
         self._memory = MemoryTools(env, self.log.add)
         self._blank, self._domain, self._simulator = blank, domain, simulator
         self._began, self._steps = time.time(), 0
+        self._customer_left = False
         env.watch(lambda call: self.log.add(ToolCalled(**call)), MAX_TOOL_CALLS)
 
     def admit(self, build: Callable[[], Agent]) -> None:
@@ -107,7 +109,7 @@ class Episode:
         return handler(arguments)
 
     def step(self, text: str, calls: Sequence[AgentToolCallRequest]) -> list[Json]:
-        self.log.begin_step(text)
+        self.log.begin_step(spoken("agent", text, self.log))
         records = [call_record(one.name, one.arguments, self.call(one.name, one.arguments)) for one in calls]
         self._steps += 1
         if self._steps == MAX_STEPS_PER_TURN:
@@ -125,11 +127,14 @@ class Episode:
     def say(self, text: str) -> None:
         """End the agent's turn, and get the customer's reply."""
         self._steps = 0
-        if self.log.end_turn(text) == self._domain.max_turns:
-            self.end(Ending.TURN_LIMIT)
+        text = spoken("agent", text, self.log)
+        check_no_call(text, self.env.tool_handlers, self.log, self._domain)
+        if self.log.end_turn(text) == self._domain.max_turns or self._customer_left:
+            self.end(Ending.CUSTOMER_DONE if self._customer_left else Ending.TURN_LIMIT)
             return
         try:
             reply: object = self._customer_thread.run(partial(self._simulator.respond, self.conversation))
+            reply = spoken("simulator", reply, self.log) if isinstance(reply, str) else reply
             if not isinstance(reply, str) or not reply.strip():
                 raise InfrastructureError(f"the simulator's reply is not a message: {reply!r:.80}")
         except Ended as ended:
@@ -141,7 +146,10 @@ class Episode:
         self.message = reply
         self.log.add(Said(role="simulator", text=reply))
         if self._domain.ends_conversation(reply):
-            self.end(Ending.CUSTOMER_DONE)
+            self._customer_left = True
+            # On our own tasks, the agent gets one more turn in which to do what was approved.
+            if not left_on_approval(self.log.transcript()) or self._domain.folder.upstream:
+                self.end(Ending.CUSTOMER_DONE)
 
     def blame(self, error: BaseException) -> None:
         """End on an exception from the agent's side."""

@@ -41,6 +41,7 @@ def score(
     experience: bool = True,
 ) -> Result:
     """Add the verdicts that `result` lacks. Nobody is paid to judge a conversation that was cut short."""
+    protocol.take_effect()
     result = with_state_verdict(result, protocol.domain, task)
     if not result.finished:
         return with_verdict(result)

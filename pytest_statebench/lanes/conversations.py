@@ -9,6 +9,7 @@ from typing import Self
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
 from pytest_statebench.agents.classes import ClassAgent
 from pytest_statebench.agents.factory import AgentFactory, agent_factory
+from pytest_statebench.clients.tuning import read_tuning
 from pytest_statebench.data.folder import CUSTOMER_PROMPT
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
@@ -49,6 +50,9 @@ class Conversations(Benchmark):
             "simulator_model": protocol.simulator_name,
             "judge_model": protocol.judge_name,
             "judge_reasoning_effort": protocol.judge_effort,
+            "agent_settings": read_tuning("AGENT").recorded,
+            "simulator_settings": protocol.request_settings,
+            "judge_settings": protocol.request_settings,
         }
         self.provenance = Provenance(
             setup=Setup.model_validate(setup | agent),
@@ -86,6 +90,7 @@ class Conversations(Benchmark):
         env: Environment | None = None,
         simulator: Simulator | None = None,
     ) -> Episode:
+        self.protocol.take_effect()
         task = task or self.domain.task(slot.task_id)
         env, simulator = env or self.domain.environment(task), simulator or self.protocol.simulator(task)
         return Episode(self.blank(slot, task), self.domain, task, env, simulator, self.settings.timeout)

@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel
 
+from pytest_statebench.records.events import Adapted
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Evidence, Result, Verdict
 from pytest_statebench.records.transcript import Json
@@ -61,6 +62,7 @@ class Row(BaseModel):
     agent_cost_known: bool
     models: dict[Role, list[str]]
     """As the responses named them."""
+    adaptations: list[tuple[Role, str]] = []
     track: str
     retrievals: int
     ended_on_approval: bool
@@ -86,6 +88,7 @@ class Row(BaseModel):
             cost=_cost(result),
             agent_cost_known=bool(result.cost_usd or (agent and agent.cost_usd is not None)),
             models={role: sorted(spend.models) for role, spend in result.usage.items() if spend.models},
+            adaptations=[(one.role, one.change) for one in result.events if isinstance(one, Adapted)],
             track=result.track,
             retrievals=len(result.retrievals),
             ended_on_approval=result.ended_on_approval,

@@ -178,11 +178,10 @@ def test_score_cannot_turn_an_agents_fault_into_a_pass(project, bench, agent):
     assert [saved["verdict"] for saved in project.trajectories()] == ["fail", "fail"]
 
 
-def test_doctor_makes_one_call_for_each_role(project, data):
-    server = project.serve(lambda request: say('{"ok": true}'))
+def test_doctor_tells_a_wrong_set_up_from_a_failing_server(project, data):
+    project.serve(Model())
     doctor = ("doctor", "--domain", "customer_support", "--data", "data")
     assert project.statebench(*doctor).ret == 0
-    assert [request.role for request in server.requests] == ["agent", "customer", "judge"]
 
     assert project.statebench(*doctor, "--agent-class", "Nobody").ret == 4
     project.serve(lambda request: error(401), ["EVAL"])

@@ -6,8 +6,13 @@ from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Spend, Token
 _COUNTS = ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_output_tokens")
 
 
-def reconciled(agent: BaseAgent, seen: Spend, model: str | None) -> tuple[TokenUsage, Spend]:
-    """The agent's own reports, completed by what the built-in client saw and the agent left out."""
+def reconciled(
+    agent: BaseAgent, seen: Spend, model: str | None, label: str | None
+) -> tuple[TokenUsage, Spend]:
+    """The agent's own reports, completed by what the built-in client saw and the agent left out.
+
+    If that client saw nothing, they are priced by the name of the client's `model`, or by the run's `label`.
+    """
     # By field, because under the official protocol an agent may hold the checkout's class of this name.
     own = agent.token_usage
     usage = TokenUsage(**{name: getattr(own, name, zero) for name, zero in vars(TokenUsage()).items()})
@@ -20,18 +25,23 @@ def reconciled(agent: BaseAgent, seen: Spend, model: str | None) -> tuple[TokenU
     names = (
         {"model": metered[0].model, "deployment": metered[0].deployment}
         if metered
-        else {"model": model or ""}
+        else {"model": model or "", "deployment": label or ""}
     )
     calls = []
+    own_making = []
     for call in told.calls:
-        twin = next((other for other in unclaimed if _counts(other) == _counts(call)), None)
-        if twin:
+        if twin := next((other for other in unclaimed if _counts(other) == _counts(call)), None):
             unclaimed.remove(twin)
-        calls.append(
-            twin.model_copy(update={"category": call.category}) if twin else call.model_copy(update=names)
-        )
-    if len(metered) - len(unclaimed) < len(told.calls) and unclaimed:
-        # The agent reports sums of its own making. Only what it falls short by is certain to be unreported.
+            calls.append(twin.model_copy(update={"category": call.category}))
+        else:
+            own_making.append(call.model_copy(update=names))
+    if own_making and unclaimed:
+        categories = {call.category for call in own_making}
+        if len(categories) == 1 and _counts(*own_making) == _counts(*unclaimed):
+            # They are sums of the very calls, which know what the cache read and wrote.
+            category = {"category": categories.pop()}
+            own_making = [call.model_copy(update=category) for call in unclaimed]
+        # Only what the agent falls short by is certain to be unreported.
         short = {
             name: sum(getattr(call, name) for call in metered) - getattr(usage, name) for name in _COUNTS
         }
@@ -39,8 +49,10 @@ def reconciled(agent: BaseAgent, seen: Spend, model: str | None) -> tuple[TokenU
     if not (usage.total_tokens and not told.calls):
         for call in unclaimed:
             usage.add_tokens(call)
-    return usage, Spend(calls=[*calls, *unclaimed], reported=reported, incomplete=seen.incomplete)
+    return usage, Spend(
+        calls=[*calls, *own_making, *unclaimed], reported=reported, incomplete=seen.incomplete
+    )
 
 
-def _counts(call: ModelCall) -> tuple[int, int]:
-    return call.input_tokens, call.output_tokens
+def _counts(*calls: ModelCall) -> tuple[int, int]:
+    return sum(call.input_tokens for call in calls), sum(call.output_tokens for call in calls)

@@ -1,9 +1,10 @@
 """Tokens and money."""
 
 from dataclasses import asdict, dataclass
+from operator import not_
 from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 Role = Literal["agent", "simulator", "judge"]
 
@@ -68,7 +69,7 @@ def cost_field(category: str) -> str:
 
 
 class ModelCall(BaseModel):
-    """One answered request. Input includes the cached tokens, and output the reasoning ones."""
+    """One answered request. Input includes what the cache read and wrote, and output the reasoning."""
 
     model: str = ""
     """The model that the response named, else the one that was asked for."""
@@ -76,6 +77,9 @@ class ModelCall(BaseModel):
     """The name that was asked for."""
     input_tokens: int = 0
     cached_input_tokens: int = 0
+    cache_write_tokens: int = Field(default=0, exclude_if=not_)
+    cache_write_1h_tokens: int = Field(default=0, exclude_if=not_)
+    """Those of them that are kept for an hour, at a higher price. Files leave both out when they are 0."""
     output_tokens: int = 0
     reasoning_output_tokens: int = 0
     counted: bool = True

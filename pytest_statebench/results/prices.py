@@ -11,20 +11,40 @@ from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Role, Spend,
 
 UNTIERED_TOKENS = 30_000
 """No listed model's price goes up for a prompt shorter than this."""
+WRITE_FACTOR, HOUR_WRITE_FACTOR = 1.25, 2.0
+"""What providers that bill cache writes ask for them, against plain input. For prices that do not say."""
+
+
+class Tokens(NamedTuple):
+    """A call's tokens, each counted once, by the rate that it is billed at."""
+
+    input: int = 0
+    cached_input: int = 0
+    output: int = 0
+    write: int = 0
+    hour_write: int = 0
+
+    @classmethod
+    def of(cls, call: ModelCall) -> "Tokens":
+        cached = min(call.cached_input_tokens, call.input_tokens)
+        written = min(call.cache_write_tokens, call.input_tokens - cached)
+        hour = min(call.cache_write_1h_tokens, written)
+        return cls(call.input_tokens - cached - written, cached, call.output_tokens, written - hour, hour)
 
 
 class Rates(NamedTuple):
-    """Dollars for a million tokens."""
+    """Dollars for a million tokens of each kind."""
 
     input: float
     cached_input: float
     output: float
+    write: float
+    hour_write: float
     request: float = 0.0
     """Dollars for each request, which a few providers charge."""
 
-    def cost(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
-        fresh = (input_tokens - cached_tokens) * self.input
-        return (fresh + cached_tokens * self.cached_input + output_tokens * self.output) / 1e6 + self.request
+    def cost(self, tokens: Tokens) -> float:
+        return sum(count * rate for count, rate in zip(tokens, self, strict=False)) / 1e6 + self.request
 
 
 class Prices:
@@ -39,16 +59,14 @@ class Prices:
     def of_call(self, call: ModelCall) -> float | None:
         if not call.counted:
             return None
-        tokens = (call.input_tokens, min(call.cached_input_tokens, call.input_tokens), call.output_tokens)
+        tokens = Tokens.of(call)
         if rates := self._given.get(call.deployment) or self._given.get(call.model):
-            return rates.cost(*tokens)
+            return rates.cost(tokens)
         if not (model := next(filter(_is_listed, (call.model, call.deployment)), None)):
             return None
-        return (
-            _lowest_tier(model).cost(*tokens)
-            if tokens[0] < UNTIERED_TOKENS
-            else _listed_price(model, *tokens)
-        )
+        if call.input_tokens < UNTIERED_TOKENS:
+            return _lowest_tier(model).cost(tokens)
+        return _listed_price(model, tokens)
 
     def applied_to(self, result: Result) -> Result:
         """`result` with a cost for each role that has none yet."""
@@ -100,14 +118,15 @@ class Prices:
 def _parse(text: str) -> tuple[str, Rates]:
     model, _, figures = text.rpartition("=")
     try:
-        plain, cached, output = map(float, figures.split("/"))
-        rates = Rates(plain, cached, output)
+        plain, cached, output, *rest = map(float, figures.split("/"))
+        (write,) = rest or [plain * WRITE_FACTOR]
+        rates = Rates(plain, cached, output, write, plain * HOUR_WRITE_FACTOR)
     except ValueError:
         rates = None
     if not model or not rates or not all(0 <= rate < math.inf for rate in rates):
         raise BenchError(
             f"cannot read the price {text!r}; write MODEL=INPUT/CACHED/OUTPUT in dollars for a million "
-            "tokens, such as my-deployment=2.50/0.25/15"
+            "tokens, such as my-deployment=2.50/0.25/15, with /WRITE after it if cache writes have a price"
         )
     return model.strip(), rates
 
@@ -115,7 +134,7 @@ def _parse(text: str) -> tuple[str, Rates]:
 @cache
 def _is_listed(model: str) -> bool:
     try:
-        return bool(model) and _listed_price(model, 1, 0, 1) >= 0
+        return bool(model) and _listed_price(model, Tokens(input=1, output=1)) >= 0
     except LookupError:
         return False
 
@@ -123,14 +142,20 @@ def _is_listed(model: str) -> bool:
 @cache
 def _lowest_tier(model: str) -> Rates:
     """genai-prices takes half a millisecond to price a call, and an episode has a dozen. So ask it once."""
-    fee = _listed_price(model, 0, 0, 0)
-    probes = ((1000, 0, 0), (1000, 1000, 0), (0, 0, 1000))
-    plain, cached, output = (round((_listed_price(model, *tokens) - fee) * 1000, 9) for tokens in probes)
-    return Rates(plain, cached, output, fee)
+    fee = _listed_price(model, Tokens())
+    probes = (Tokens(**{kind: 1000}) for kind in Tokens._fields)
+    return Rates._make([*(round((_listed_price(model, probe) - fee) * 1000, 9) for probe in probes), fee])
 
 
-def _listed_price(model: str, input_tokens: int, cached_tokens: int, output_tokens: int) -> float:
+def _listed_price(model: str, tokens: Tokens) -> float:
     from genai_prices import Usage, calc_price  # A second to import, which offline runs never need.
 
-    usage = Usage(input_tokens=input_tokens, cache_read_tokens=cached_tokens, output_tokens=output_tokens)
+    written = tokens.write + tokens.hour_write
+    usage = Usage(
+        input_tokens=tokens.input + tokens.cached_input + written,
+        cache_read_tokens=tokens.cached_input,
+        cache_write_tokens=written,
+        cache_write_1h_tokens=tokens.hour_write,
+        output_tokens=tokens.output,
+    )
     return float(calc_price(usage, model).total_price)

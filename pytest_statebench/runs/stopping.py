@@ -10,6 +10,10 @@ from pytest_statebench.settings import Settings
 DEAD_AFTER = 5
 """Episodes in a row that could not connect, after which an endpoint that we cannot see into is taken for dead."""
 _FIX = "give it with the prices option, as MODEL=INPUT/CACHED/OUTPUT in dollars for a million tokens"
+_AGENTS_FIX = (
+    "report it with add_cost_usd, or report its tokens, name its model with agent-model-name "
+    f"and, if that has no known price, {_FIX}"
+)
 
 
 class StopRules:
@@ -42,9 +46,8 @@ class StopRules:
         # An episode that was cut short may not have got as far as reporting its cost.
         for role, cost in latest.cost.items() if latest and not latest.cause else ():
             if cost.unknown and not (cost.known or cost.usd):
-                self.request(
-                    f"max-cost cannot be kept, as the {role}'s cost is unknown; report it with add_cost_usd, or {_FIX}"
-                )
+                fix = _AGENTS_FIX if role == "agent" else _FIX
+                self.request(f"max-cost cannot be kept, as the {role}'s cost is unknown; {fix}")
 
 
 def check_priced(setup: Setup, settings: Settings) -> None:

@@ -20,7 +20,7 @@ def _preloaded():
     for module in pkgutil.walk_packages(pytest_statebench.__path__, "pytest_statebench."):
         if module.name.split(".")[1] not in ("__main__", "bundled"):
             importlib.import_module(module.name)
-    for name in ("openai", "httpcore2", "truststore", "genai_prices.data", "bm25s"):
+    for name in ("openai", "anthropic", "httpcore2", "truststore", "genai_prices.data", "bm25s"):
         importlib.import_module(name)
 
 
@@ -31,7 +31,7 @@ def project(_preloaded, pytester):
 
     with patch.dict(os.environ), ExitStack() as resources:
         for name in list(os.environ):
-            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_", "PYTEST_XDIST")):
+            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_", "ANTHROPIC_", "PYTEST_XDIST")):
                 del os.environ[name]
         # CI changes pytest's output, and without bytecode every subprocess would compile everything anew.
         for name in ("CI", "PYTHONDONTWRITEBYTECODE"):

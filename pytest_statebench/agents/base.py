@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from pytest_statebench.clients.usage import reported_call
 from pytest_statebench.records.trajectory import Trajectory
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall, Spend, TokenUsage, cost_field
@@ -120,17 +121,11 @@ class BaseAgent:
         TokenUsage.add_tokens(self.token_usage, call)  # Also on STATE-Bench's own class.
 
     def add_response_usage(self, usage: Any, *, category: str = "other_llm") -> None:
-        """Report the `usage` of a Responses API response."""
+        """Report a `usage` of the Responses API, Chat Completions or Anthropic, as an object or a dict."""
         if usage:
-            input_details = getattr(usage, "input_tokens_details", None)
-            output_details = getattr(usage, "output_tokens_details", None)
-            self.add_token_usage(
-                input_tokens=getattr(usage, "input_tokens", 0) or 0,
-                output_tokens=getattr(usage, "output_tokens", 0) or 0,
-                cached_input_tokens=getattr(input_details, "cached_tokens", 0),
-                reasoning_output_tokens=getattr(output_details, "reasoning_tokens", 0),
-                category=category,
-            )
+            call = reported_call(usage, category)
+            self.reported_spend.calls.append(call)
+            TokenUsage.add_tokens(self.token_usage, call)
 
     def add_cost_usd(self, amount: float, *, category: str = "agent_turn") -> None:
         amount = float(amount)

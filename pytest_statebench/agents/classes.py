@@ -25,11 +25,11 @@ _METADATA = {
 
 
 class ClassAgent(Agent):
-    def __init__(self, agent: object, model: str | None) -> None:
-        """`model` prices the tokens that the agent reports from a client of its own."""
+    def __init__(self, agent: object, model: str | None, label: str | None = None) -> None:
+        """`model` and `label` price the tokens that the agent reports from a client of its own."""
         if not isinstance(agent, BaseAgent):
             raise AgentError(f"the agent must be a BaseAgent, not {type(agent).__name__}")
-        self.inner, self._model = agent, model
+        self.inner, self._names = agent, (model, label)
         self._items: list[Any] = []
 
     def respond(self, turn: Turn) -> str:
@@ -62,7 +62,7 @@ class ClassAgent(Agent):
         return added | {"error": error, "agent_metadata": clashing or None}
 
     def usage(self, metered: Spend) -> tuple[TokenUsage, Spend]:
-        return reconciled(self.inner, metered, self._model)
+        return reconciled(self.inner, metered, *self._names)
 
     def _watch_retrieval(self, turn: Turn) -> None:
         """An agent that runs its own retrieval tool keeps it among its handlers, so the watch goes there."""

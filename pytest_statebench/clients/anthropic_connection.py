@@ -21,7 +21,7 @@ STALE_THINKING = "earlier thinking was not sent back, as the agent changed what 
 _PREFIX = "made_after"
 """The key under which a thinking block holds a digest of all that came before it. It is never sent."""
 _REFUSALS = {
-    r"enforced_spend_limit_reached|billing_error|reached your specified.*usage limits": Trouble.QUOTA,
+    r"enforced_spend_limit_reached|billing_error": Trouble.QUOTA,
     r"request_too_large": Trouble.OVERFLOW,
     r"blocked by content filtering": Trouble.FILTERED,
     r"\btemperature\W+(is deprecated|extra inputs|is not supported)": Trouble.TEMPERATURE,
@@ -76,9 +76,8 @@ class AnthropicConnection(Connection):
         known = next((trouble for words, trouble in _REFUSALS.items() if re.search(words, said)), None)
         if known and error.status_code < 500:
             return Failure(known, failure.detail)
-        if isinstance(
-            error, anthropic.OverloadedError
-        ):  # The server is the right one, so it deserves patience.
+        if isinstance(error, anthropic.OverloadedError):
+            # The server is the right one, so it deserves patience.
             failure.retry_after = failure.retry_after or 1.0
         return failure
 

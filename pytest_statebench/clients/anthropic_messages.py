@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
+from pytest_statebench.clients.adapting import Default
 from pytest_statebench.clients.failures import Failure, Trouble
 from pytest_statebench.clients.items import as_sent, replayable_arguments
 from pytest_statebench.errors import InfrastructureError
@@ -33,13 +34,13 @@ def messages_request(body: Json) -> Json:
     leading = list(takewhile(lambda item: item.get("role") in _SYSTEM_ROLES, items[:-1]))
     prompts = [body.get("instructions"), *(item.get("content") for item in leading)]
     prompts += [_JSON_ONLY] if body.get("text", {}).get("format") else []
-    effort = body.get("reasoning", {}).get("effort")
+    effort, temperature = body.get("reasoning", {}).get("effort"), body.get("temperature")
     request = {
         "max_tokens": body.get("max_output_tokens") or MAX_TOKENS,
         "system": [block for prompt in prompts for block in _content(prompt)] or None,
         "tools": [_tool(as_sent(tool)) for tool in body.get("tools") or ()] or None,
         "messages": _messages(items[len(leading) :]),
-        "temperature": body.get("temperature"),
+        "temperature": None if isinstance(temperature, Default) else temperature,  # New models take none.
         "thinking": {"type": "disabled"} if effort == "none" else None,
         "output_config": {"effort": effort} if effort and effort != "none" else None,
         # Only an agent's conversation grows. To cache any other would cost more, and never be read.
@@ -160,10 +161,6 @@ def blocks_in(message: object) -> list[Json]:
     """The blocks of a reply that has not been checked yet."""
     content = message.get("content") if isinstance(message, dict) else None
     return [block for block in content if isinstance(block, dict)] if isinstance(content, list) else []
-
-
-def thinking_in(message: object) -> str:
-    return "\n\n".join(str(block["thinking"]) for block in blocks_in(message) if block.get("thinking"))
 
 
 def message_as_response(message: Json) -> Json:

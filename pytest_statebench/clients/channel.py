@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from pytest_statebench.clients import mode
 from pytest_statebench.clients.adapting import Adaptation, adapted, cure
+from pytest_statebench.clients.anthropic_messages import messages_request
 from pytest_statebench.clients.chat import chat_request
 from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.deployment import Deployment
@@ -192,6 +193,8 @@ def _on_the_wire(request: _Request, api: str) -> tuple[str, Json]:
     items = items if mode.exact else without_silence(items)
     if api == "chat":
         return "chat/completions", chat_request(body | {"input": items})
+    if api == "messages":
+        return "messages", messages_request(body | {"input": items})
     unstored = {"input": self_contained(items), "store": False, "include": ["reasoning.encrypted_content"]}
     return "responses", body | unstored
 

@@ -8,13 +8,14 @@ from importlib.util import find_spec
 from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
+from pytest_statebench.clients.anthropic_config import anthropic_api, anthropic_keys, anthropic_url
 from pytest_statebench.clients.tuning import Tuning, read_tuning
 from pytest_statebench.errors import BenchError
 from pytest_statebench.redaction import keep_secret
 
 ModelRole = Literal["AGENT", "EVAL"]
 
-PROVIDERS = ("azure_openai", "openai")
+PROVIDERS = ("azure_openai", "openai", "anthropic")
 APIS = ("responses", "responses-stateless", "chat")
 OPENAI_URL = "https://api.openai.com/v1"
 DEFAULT_TIMEOUT = 600.0
@@ -50,7 +51,7 @@ class ClientConfig:
         return f"STATE_BENCH_{self.role}_{name}"
 
     def base_url(self, target: Target) -> str:
-        if self.provider == "openai":
+        if self.provider != "azure_openai":
             return target.url
         return f"{target.url.rstrip('/').removesuffix('/openai/v1')}/openai/v1/"
 
@@ -100,6 +101,10 @@ def read_targets(
 ) -> list[Target]:
     """Where the role's requests go. `names` take the place of the deployments, or of the model."""
     _choose(f"STATE_BENCH_{role}_PROVIDER", provider, PROVIDERS)
+    if provider == "anthropic":
+        url_var, model_var = f"STATE_BENCH_{role}_BASE_URL", f"STATE_BENCH_{role}_MODEL"
+        url = anthropic_url(_value(url_var) and checked_url(_value(url_var), url_var), url_var)
+        return [Target(url, name) for name in names or [_required(model_var, "the model's name")]]
     if provider == "openai":
         return _openai_targets(role, endpoint_var, deployments_var, names)
     if names:
@@ -137,6 +142,8 @@ def configure(role: ModelRole, provider: str, targets: Sequence[Target], key_var
         )
     if not key and provider == "openai" and targets[0].url == OPENAI_URL:
         raise BenchError(f"{key_variable} is not set; set it to your OpenAI key, or set {prefix}_BASE_URL")
+    if provider == "anthropic":
+        api = anthropic_api(prefix, targets[0].url, key, key_variable)
     distinct = tuple(dict.fromkeys(targets))
     return ClientConfig(role, provider, distinct, api, timeout, key, key_variable, read_tuning(role))
 
@@ -249,6 +256,8 @@ def _spare_keys(provider: str, url: str) -> list[str]:
     """Variables that other programs share. Each serves only the service that it was set for."""
     if provider == "azure_openai":
         return ["AZURE_OPENAI_API_KEY", "AZURE_OPENAI_TOKEN"]
+    if provider == "anthropic":
+        return anthropic_keys(url)
     return ["OPENAI_API_KEY"] if url == (_value("OPENAI_BASE_URL").rstrip("/") or OPENAI_URL) else []
 
 

@@ -23,12 +23,14 @@ _UNREACHABLE = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 class Connection:
     """Holds the SDK client for one base URL. An agent may replace it."""
 
+    _sdk = openai.OpenAI
+
     def __init__(self, base_url: str, credential: Credential, timeout: float) -> None:
         self._credential = credential
         http_client = openai.DefaultHttpxClient(limits=_LIMITS)
         # STATE-Bench's clients have no `close`. A twin outlives this client, to close the sockets they share.
         weakref.finalize(http_client, copy(http_client).close).atexit = False
-        self.client = self._own_client = openai.OpenAI(
+        self.client = self._own_client = self._sdk(
             base_url=base_url,
             api_key=credential.key or credential.token,
             timeout=httpx2.Timeout(timeout, connect=min(timeout, backoff.CONNECT_TIMEOUT)),
@@ -37,7 +39,7 @@ class Connection:
 
     def post(self, path: str, body: Json) -> bytes:
         """Make one attempt and return the reply's body. Raises `Failure` unless the server accepts it."""
-        client, content = self.client, _encoded(body)
+        client, content = self.client, encoded(body)
         url = f"{str(client.base_url).rstrip('/')}/{path}"  # The SDK is slow to join these.
         try:
             return client.post(
@@ -46,7 +48,7 @@ class Connection:
         except SignInError as error:
             raise Failure(Trouble.SIGN_IN, str(error)) from None
         except openai.APIConnectionError as error:
-            raise _no_reply(error) from None
+            raise no_reply(error) from None
         except openai.APIStatusError as error:
             raise self._refusal(error) from None
 
@@ -68,7 +70,7 @@ class Connection:
         return failure
 
 
-def _encoded(body: Json) -> bytes:
+def encoded(body: Json) -> bytes:
     """The SDK's own encoding would refuse a lone surrogate, which a model may write. Here it is escaped."""
     given = {
         name: value for name, value in body.items() if not isinstance(value, openai.NotGiven | openai.Omit)
@@ -80,14 +82,14 @@ def _encoded(body: Json) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
-def _no_reply(error: openai.APIConnectionError) -> Exception:
+def no_reply(error: Exception) -> Exception:
     cause = error.__cause__ or error
     if isinstance(cause, httpx2.LocalProtocolError):  # Its message quotes the header, which may be a secret.
-        variables = "OPENAI_ORG_ID, OPENAI_PROJECT_ID or OPENAI_CUSTOM_HEADERS"
+        variables = "OPENAI_ORG_ID, OPENAI_PROJECT_ID, OPENAI_CUSTOM_HEADERS or ANTHROPIC_CUSTOM_HEADERS"
         return InfrastructureError(f"a header is not valid; check {variables} for a line break", fatal=True)
     if isinstance(cause, _UNREACHABLE):
         trouble = Trouble.UNREACHABLE
     else:
-        trouble = Trouble.TIMEOUT if isinstance(error, openai.APITimeoutError) else Trouble.FAILING
+        trouble = Trouble.TIMEOUT if isinstance(cause, httpx2.TimeoutException) else Trouble.FAILING
     said = next((link for link in causes(cause) if isinstance(link, OSError)), cause)
     return Failure(trouble, str(said) or type(said).__name__)

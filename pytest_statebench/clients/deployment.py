@@ -23,7 +23,8 @@ _opening = threading.Lock()
 class Server:
     """Opens, on first use, the one connection that the deployments at a base URL share."""
 
-    def __init__(self, url: str, credential: Credential, timeout: float) -> None:
+    def __init__(self, url: str, credential: Credential, timeout: float, provider: str) -> None:
+        self._provider = provider
         self.host = urlsplit(url).netloc
         self._settings = (url, credential, timeout)
         self.connection: Connection | None = None
@@ -38,6 +39,10 @@ class Server:
         from pytest_statebench.clients.connection import Connection
 
         try:
+            if self._provider == "anthropic":
+                from pytest_statebench.clients.anthropic_connection import AnthropicConnection
+
+                return AnthropicConnection(*self._settings)
             return Connection(*self._settings)
         except Exception as error:
             # Its words are left out, as a proxy's URL may hold a password.
@@ -80,5 +85,5 @@ class Deployment:
 
 def deployments_of(config: ClientConfig, credential: Credential) -> list[Deployment]:
     urls = [config.base_url(target) for target in config.targets]
-    servers = {url: Server(url, credential, config.timeout) for url in urls}
+    servers = {url: Server(url, credential, config.timeout, config.provider) for url in urls}
     return [Deployment(servers[url], target.name) for url, target in zip(urls, config.targets, strict=True)]

@@ -73,7 +73,9 @@ _UNSUPPORTED = re.compile(
     r"unsupported|not support|unrecognized|unknown param|not permitted|not allowed|deprecated"
 )
 _NO_MODEL = re.compile(r"(invalid|unknown|not a valid) model|model \S+ (does not exist|not found)")
-_NO_QUOTA = re.compile(r"credit balance is too low|reached your specified api usage limits")
+_NO_QUOTA = re.compile(
+    r"credit balance is too low|reached your specified.*usage limits|enforced_spend_limit_reached"
+)
 _BAD_KEY = re.compile(r"invalid_api_key|api key (not valid|expired)|incorrect api key")
 _BAD_CALL = re.compile(
     r"error parsing tool call|tool_use_failed|malformed_function_call|failed to parse input at pos"
@@ -219,6 +221,12 @@ def remedy(trouble: Trouble, config: ClientConfig) -> str:
     # Some models take an effort together with tools only through the Responses API.
     other_api = f", or set {api}=responses" if config.api == "chat" else ""
     stateless = f"set {api} to responses-stateless or chat"
+    if config.provider == "anthropic" and trouble in (
+        Trouble.MALFORMED,
+        Trouble.BAD_REQUEST,
+        Trouble.NOT_FOUND,
+    ):
+        return f"check {model} and {url}"
     return {
         Trouble.UNREACHABLE: f"check {url} and that the server is up",
         Trouble.TIMEOUT: f"check the server, or raise {config.variable('TIMEOUT')}",

@@ -2,43 +2,23 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 from uuid import uuid4
 
-from pydantic import (
-    AliasChoices,
-    AliasPath,
-    BaseModel,
-    Field,
-    NonNegativeInt,
-    ValidationError,
-    model_validator,
-)
+from pydantic import BaseModel, ValidationError, model_validator
 
 from pytest_statebench.clients import mode
+from pytest_statebench.clients.anthropic_messages import message_as_response
 from pytest_statebench.clients.chat import as_response
 from pytest_statebench.clients.failures import Failure, Trouble, check_finish, diagnose, json_or_text
 from pytest_statebench.clients.markup import json_within
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.clients.reasoning import take_reasoning
+from pytest_statebench.clients.usage import model_call, responses_usage
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall
 
 CUT_OFF = "a reply was cut off at the token cap"
-
-
-def _detail(name: str, *groups: str) -> Any:
-    paths = (AliasPath(f"{group}_tokens_details", name) for group in groups)
-    return Field(None, validation_alias=AliasChoices(*paths))
-
-
-class _Usage(BaseModel):
-    """Token counts, under either API's names."""
-
-    read: NonNegativeInt = Field(validation_alias=AliasChoices("input_tokens", "prompt_tokens"))
-    written: NonNegativeInt = Field(validation_alias=AliasChoices("output_tokens", "completion_tokens"))
-    cached: NonNegativeInt | None = _detail("cached_tokens", "input", "prompt")
-    reasoning: NonNegativeInt | None = _detail("reasoning_tokens", "output", "completion")
 
 
 class _Part(BaseModel):
@@ -87,7 +67,7 @@ class ModelReply:
 def read_reply(content: bytes, api: str, deployment: str, meter: Meter, cap: object = None) -> ModelReply:
     """Put the reply on the meter, then check it. What is no answer raises `Failure`."""
     body = json_or_text(content)
-    call, reasoning = _model_call(body if isinstance(body, dict) else {}, deployment), ""
+    call, reasoning = model_call(body if isinstance(body, dict) else {}, deployment), ""
     try:
         if not isinstance(body, dict):
             kind = "a web page" if content.lstrip().startswith(b"<") else "broken JSON"
@@ -127,40 +107,15 @@ def _validated(body: Json, api: str, call: ModelCall) -> tuple[Json, _Response]:
     try:
         if api == "chat":
             check_finish(body)
-            body = as_response(body) | {"usage": _responses_usage(call)}
+            body = as_response(body) | {"usage": responses_usage(call)}
+        elif api == "messages":
+            body = message_as_response(body) | {"usage": responses_usage(call)}
         response = _Response.model_validate(body)
     except ValidationError as error:
         raise Failure(Trouble.MALFORMED, f"bad {'.'.join(map(str, error.errors()[0]['loc']))}") from None
     if api == "responses" and not isinstance(body.get("id"), str):
         raise Failure(Trouble.MALFORMED, "bad id")
     return body if call.counted else body | {"usage": None}, response
-
-
-def _model_call(body: Json, deployment: str) -> ModelCall:
-    named = body.get("model")
-    model = named if named and isinstance(named, str) else deployment
-    try:
-        usage = _Usage.model_validate(body.get("usage"))
-    except ValidationError:
-        return ModelCall(model=model, deployment=deployment, counted=False)
-    return ModelCall(
-        model=model,
-        deployment=deployment,
-        input_tokens=usage.read,
-        cached_input_tokens=usage.cached or 0,
-        output_tokens=usage.written,
-        reasoning_output_tokens=usage.reasoning or 0,
-    )
-
-
-def _responses_usage(call: ModelCall) -> Json:
-    return {
-        "input_tokens": call.input_tokens,
-        "input_tokens_details": {"cached_tokens": call.cached_input_tokens},
-        "output_tokens": call.output_tokens,
-        "output_tokens_details": {"reasoning_tokens": call.reasoning_output_tokens},
-        "total_tokens": call.input_tokens + call.output_tokens,
-    }
 
 
 def _reported(error: object) -> Failure:

@@ -168,7 +168,7 @@ class AgentConversations(Conversations):
         return episode.agent_thread.run(partial(self._agents.build, task, episode.env, context))
 
     def wrap(self, agent: object) -> ClassAgent:
-        return ClassAgent(agent, self.provenance.setup.agent_model)
+        return ClassAgent(agent, self.provenance.setup.agent_model, self.settings.agent_model_name)
 
     def play(self, slot: Slot, given: Given) -> Result:
         episode = given.episode or self.episode(slot, given.task, simulator=given.simulator)

@@ -15,7 +15,7 @@ _SUFFIX = r"(_(?!(DIR|ENABLED|FILE|HEADER|ID|LENGTH|NAME|PATH|REQUIRED|UR[IL]|VA
 _PASSWORD_NAME = re.compile(rf"PASSWORD{_SUFFIX}|(PASSWD|PASSPHRASE|SECRET|_PASS|_PWD)(_\d+)?$")
 _CREDENTIAL_NAME = re.compile(rf"(API|ACCESS|AUTH|PRIVATE|SECRET|SUBSCRIPTION)_?KEY{_SUFFIX}|TOKEN(_\d+)?$")
 _DOUBTFUL_NAME = re.compile(rf"(KEY|TOKEN|SECRET){_SUFFIX}")
-_OTHER_NAME = re.compile(r"(PROXY|UR[IL]|DSN|API_KEY_VAR|OPENAI_CUSTOM_HEADERS|_EXTRA_BODY)$")
+_OTHER_NAME = re.compile(r"(PROXY|UR[IL]|DSN|API_KEY_VAR|(OPENAI|ANTHROPIC)_CUSTOM_HEADERS|_EXTRA_BODY)$")
 _VARIABLE = re.compile(r"\w{,31}|[A-Z0-9]*_[A-Z0-9_]*")
 _CREDENTIAL_HEADER = re.compile(r"auth|api-?key|token|secret|password", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(r"^(accept|content-|user-agent)|(version|beta|referer)$", re.IGNORECASE)
@@ -76,7 +76,7 @@ def _secrets(variables: tuple[tuple[str, str], ...], credentials: frozenset[str]
 
 
 def _in_variable(name: str, value: str) -> Iterator[Secret]:
-    if name == "OPENAI_CUSTOM_HEADERS":
+    if name in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
         for line in value.splitlines():
             header, _, content = line.partition(":")
             yield from _in_header(header.strip(), content.strip())

@@ -19,7 +19,7 @@ def _no_real_service(monkeypatch):
     monkeypatch.setattr(mode, "exact", False)
     with patch.dict(os.environ):
         for name in list(os.environ):
-            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_")):
+            if name.startswith(("STATE_BENCH_", "OPENAI_", "AZURE_", "ANTHROPIC_")):
                 del os.environ[name]
         yield
 

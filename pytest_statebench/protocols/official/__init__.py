@@ -28,6 +28,10 @@ class Official(Live):
         """Check and fingerprint the checkout that holds `domain`'s tasks, and only then run its code."""
         require_code(domain.folder)
         lock = _with_train_trajectories(check_lock(domain, with_code=True), domain)
+        if roles and read_config("EVAL").provider == "anthropic":
+            raise BenchError(
+                "the official protocol's customer and judges cannot be Claude; use the live protocol"
+            )
         if roles and (api := read_config("EVAL").api) != "responses":
             raise BenchError(
                 f"STATE_BENCH_EVAL_API is {api}, but the official protocol sends exactly STATE-Bench's "

@@ -98,7 +98,12 @@ def test_an_empty_turn_stands_and_the_talk_goes_on(claude, blocks):
     first = step(client)
     step(client, [{"role": "assistant", "content": ""}, USER], previous_response_id=first.id)
     assert first.output_text.strip() == ""
-    assert server.requests[1].body["messages"] == [{"role": "user", "content": [text("Hi."), text("Hi.")]}]
+    sent = server.requests[1].body["messages"]
+    assert [(one["role"], one["content"][-1]) for one in sent] == [
+        ("user", text("Hi.")),
+        ("assistant", text("...")),
+        ("user", text("Hi.")),
+    ]
 
 
 def test_a_history_of_the_agents_own_making_is_accepted(claude):

@@ -1,6 +1,9 @@
 """Builds the SDK's `Response` from a reply's JSON."""
 
 import threading
+from collections import deque
+from copy import copy, deepcopy
+from typing import Any
 
 from openai.types.responses import Response
 
@@ -10,6 +13,7 @@ from pytest_statebench.records.transcript import Json
 
 # The SDK builds its validators on first use, in each thread that gets there before the first has finished.
 _constructing = threading.Lock()
+_recent_tools: deque[tuple[object, object]] = deque(maxlen=8)
 
 
 class _Messages(Response):
@@ -22,5 +26,17 @@ class _Messages(Response):
 
 def response_of(body: Json) -> Response:
     several = not mode.exact and sum(item["type"] == "message" for item in body["output"]) > 1
+    bare: Json = body | {"tools": []}
     with _constructing:
-        return (_Messages if several else Response).construct(**body)
+        response = (_Messages if several else Response).construct(**bare)
+        response.tools = _tools(body.get("tools"))
+    return response
+
+
+def _tools(echoed: object) -> Any:
+    """Every response repeats its request's tools, and building those is most of the work. So it is done once."""
+    for known, built in _recent_tools:
+        if known == echoed:
+            return copy(built)
+    _recent_tools.append((deepcopy(echoed), Response.construct(tools=echoed).tools))
+    return copy(_recent_tools[-1][1])

@@ -12,7 +12,7 @@ from pytest_statebench.domains.tools import ToolError
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
 from pytest_statebench.records.diff import Snapshot, StateDiff
-from pytest_statebench.records.transcript import Json, call_record
+from pytest_statebench.records.transcript import Json, call_record, plain
 
 MAX_ARGUMENT_CHARS = 1_000_000
 MAX_ARGUMENT_DEPTH = 50
@@ -47,7 +47,7 @@ class Environment(ABC):
     @property
     def tools(self) -> list[Json]:
         """The tools' schemas."""
-        return deepcopy(self._schemas)
+        return [plain(schema) for schema in self._schemas]
 
     @property
     def tool_handlers(self) -> dict[str, Callable[[Json], Json]]:

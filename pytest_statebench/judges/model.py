@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import lru_cache
 from string import Template
 
 from pydantic import BaseModel
@@ -52,14 +53,19 @@ def _fill(template: Template, task: Task, conversation: Transcript) -> str:
     values: dict[str, Callable[[], str]] = {
         "task_summary": lambda: task.task_summary,
         "task_requirements": lambda: indented_json(task.task_requirements),
-        "conversation": lambda: indented_json(
-            {"conversation": conversation, "tool_calls": calls_in(conversation)}
-        ),
+        "conversation": lambda: _with_calls(json.dumps(conversation)),
         "transcript": lambda: "\n".join(map(_line, conversation)),
     }
     return template.safe_substitute(
         {name: values[name]() for name in template.get_identifiers() if name in values}
     )
+
+
+@lru_cache(maxsize=32)
+def _with_calls(text: str) -> str:
+    """Both judges get the same text, and indenting it is slow."""
+    conversation = json.loads(text)
+    return indented_json({"conversation": conversation, "tool_calls": calls_in(conversation)})
 
 
 def _line(item: Json) -> str:

@@ -240,6 +240,7 @@ class Server:
         self.random = random.Random(options.seed)
         self.keys = (f"{time.time_ns():x}{n:x}" for n in itertools.count())
         self.in_flight = 0
+        self.tokens: dict[str, int] = {}
         self.stats: Json = {name: Counter() for name in ("calls", "request_bytes", "faults", "errors")}
         self.stats |= {"connections": 0, "peak_in_flight": 0, "simulated_latency": 0.0}
 
@@ -272,6 +273,9 @@ class Server:
         await asyncio.sleep(latency)
         self.in_flight -= 1
         read, written = len(body) // 4, len(json.dumps(output)) // 4
+        if previous := request.get("previous_response_id"):  # The real API counts all that came before.
+            read = self.tokens[previous] + len(json.dumps(request["input"])) // 4
+        self.tokens[f"resp_{key}"] = read + written
         usage: Json = {"input_tokens": read, "output_tokens": written, "total_tokens": read + written}
         usage |= {
             "input_tokens_details": {"cached_tokens": 0},

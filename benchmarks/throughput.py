@@ -36,7 +36,10 @@ class Workload:
         return [sys.executable, "-m", "pytest", "-q", *benchmark, *options]
 
     def sample(self, usage: Usage, ideal: float | None = None) -> Sample:
-        total = json.loads((self.folder / "outputs/customer_support/metrics.json").read_bytes())["aggregate"]
+        metrics = json.loads((self.folder / "outputs/customer_support/metrics.json").read_bytes())
+        total = metrics["aggregate"]
+        if metrics["adaptations"]:
+            raise SystemExit(f"the requests were not the usual ones: {metrics['adaptations']}")
         if total["scored"] != total["count"]:
             raise SystemExit(f"only {total['scored']} of {total['count']} episodes were scored")
         return Sample(total["count"], usage, ideal, total["passed"])

@@ -71,6 +71,8 @@ def bench(
         "per_task": list(per_task),
         "aggregate": aggregate(rows).model_dump(),
     }
+    if run.stop.reason:
+        document["stopped"] = run.stop.reason
     return Benched(document, run, summary)
 
 

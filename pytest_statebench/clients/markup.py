@@ -55,6 +55,8 @@ _SIGNS = ("<", "◁", "THINK]", "think]", "assistantfinal", "Here is my thought"
 _CALL_SIGNS = ("<", "[", "{", "```")
 _MID_SENTENCE = re.compile(r"[\w,:] [`'\"“\u2018(]?\Z|(?:\A|\s)[`'\"“\u2018(]\Z")
 _SUBJECT = re.compile(r" (?:and|or|is|tags?|blocks?|means|marks|opens|starts|closes|ends)\b")
+_TEMPLATE = re.compile(r"(?!.*(?i:true|false|\d)).*(\.\.\.|…|<\w).*", re.DOTALL)
+"""The form of an answer, with blanks in place of any verdict or rating."""
 
 
 def split_reasoning(text: str) -> tuple[str, str]:
@@ -84,10 +86,19 @@ def written_call(text: str, tools: Collection[str]) -> str | None:
 
 
 def json_within(text: str) -> Json | None:
-    """The object among prose. Of a draft and its final form, or an example and the answer, the latter."""
-    found = [(len(part), value) for part in _braced(text) if isinstance(value := json_or_text(part), dict)]
-    keys = max(found, key=lambda pair: pair[0])[1].keys() if found else None
-    return next((value for _, value in reversed(found) if value.keys() == keys), None)
+    """The object among prose. None if the text also holds another version of it, whole or broken.
+
+    Nothing says which of a draft, an afterthought and the answer is meant, and a guess could pass a failure.
+    """
+    parts = {part: json_or_text(part) for part in _braced(text)}
+    objects = {part: value for part, value in parts.items() if isinstance(value, dict)}
+    if not objects:
+        return None
+    answer = objects[max(objects, key=len)]
+    for part, value in parts.items():
+        if value == answer or (part not in objects and _TEMPLATE.fullmatch(part)):
+            text = text.replace(part, "")
+    return None if any(re.search(rf"[\"'{{]{re.escape(key)}[\"']?\s*:", text) for key in answer) else answer
 
 
 def _braced(text: str) -> Iterator[str]:

@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from pytest_statebench.agents.factory import CONTROLS
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.episodes.interruption import Interruption
 from pytest_statebench.episodes.verdicts import voided
 from pytest_statebench.lanes.base import Benchmark, Given
 from pytest_statebench.records.result import Ending, Fault, Result
+from pytest_statebench.records.usage import Spend
 from pytest_statebench.results.rows import Row, Slot
 
 ABORT_SECONDS = 5.0
@@ -115,6 +117,10 @@ class Job:
             earlier, result = result.as_attempts(), self._attempt(replace(given, episode=None))
             result.earlier_attempts = earlier
         if self._aborted and not result.finished:
+            is_control = self.benchmark.provenance.setup.agent in CONTROLS
+            if result.fault and result.fault.source == "agent" and not is_control:
+                # It may have been waiting for a model that only it can see.
+                result.usage.setdefault("agent", Spend()).incomplete = True
             spends = (spend for attempt in result.as_attempts() for spend in attempt.usage.values())
             if not any(spend.calls or spend.incomplete or any(spend.reported.values()) for spend in spends):
                 return None

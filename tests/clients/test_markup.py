@@ -50,8 +50,8 @@ def test_a_written_call_names_its_tool(text):
     "form",
     [
         'Use {braces} or {"a": [...]}. So: %s',
-        'A draft: {"a": 0, "why": "A longer reason than the one that I end up giving."}\nBetter:\n```json\n%s\n```',
-        '%s\nAs asked, each is like {"a": 0}.',
+        "Here it is:\n```json\n%s\n```",
+        '%s\nThe call was {"id": 0}.',
         '<think>{"a": 0, "why": ""}</think>%s',
     ],
 )
@@ -59,6 +59,25 @@ def test_the_verdict_is_read_among_prose(model, form):
     verdict = {"a": 1, "why": "It said.</think> }"} if "think" in form else {"a": 1, "why": "A }"}
     client, _ = model(say(form % json.dumps(verdict)))
     assert client.complete_json("JSON, please.") == verdict
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '{"passed": false}\nHad it done so, it would be: {"passed": true}',
+        'Draft: {"passed": true, "why": "A long reason."} Wrong. Final: {"passed": false}',
+        'Draft: {"passed": true} Wrong. Final: {"passed": False}',
+        'Draft: {"passed": true} Wrong. Final: {"passed": False, "why": "..."}',
+        """Draft: {"passed": true} Wrong. Final: {'passed': False}""",
+        'Draft: {"passed": true} Wrong. Final: {passed: false}',
+        'Draft: {"passed": true} Wrong. Final: {"passed": fal',
+    ],
+)
+def test_two_versions_of_a_verdict_are_no_verdict(model, reply):
+    client, server = model(say(reply))
+    with pytest.raises(InfrastructureError, match="not a JSON object"):
+        client.complete_json("JSON, please.")
+    assert len(server.requests) == 3
 
 
 def test_a_part_of_a_broken_verdict_is_no_verdict(model):

@@ -50,7 +50,7 @@ def test_a_new_seed_replaces_one_domain_and_nothing_else(tmp_path):
     changed = {path for path in before | after if before.get(path) != after.get(path)}
     assert changed
     assert all("travel" in path.relative_to(tmp_path).parts for path in changed)
-    fresh = benchmark(data="data")
+    fresh = benchmark(data=Path("data"))
     assert [fresh.play_and_score(name).verdict for name in fresh.domain.task_ids("all")] == ["pass"] * 4
 
 

@@ -120,7 +120,8 @@ def test_an_interrupt_stops_the_episodes_in_flight_and_blames_no_agent(project, 
     """
     result = bench(agent_class=agent(body, top="from contextlib import suppress"), num_workers=2)
     wait_until(lambda: not any("suppress" in frame.f_code.co_names for frame in _agents_frames()))
-    assert (result.ret, project.trajectories()) == (2, [])
+    ends = [(saved["verdict"], saved["fault"]["source"]) for saved in project.trajectories()]
+    assert (result.ret, ends) == (2, [("void", "harness")])
 
 
 @posix_only
@@ -288,6 +289,29 @@ def test_what_was_answered_before_a_sigterm_is_counted(project, bench, stalled, 
     assert bench(resume=True, prices=PRICES, max_cost=100).ret == 0
     assert project.metrics()["cost"]["agent"]["usd"] == pytest.approx(16 * 0.102)
     assert project.statebench("verify", FOLDER, "--data=data").ret == 0
+
+
+@posix_only
+def test_an_interrupted_agent_may_have_paid_a_model_of_its_own(project):
+    project.write(
+        "agents/own.py",
+        """
+        import pathlib, time
+        from pytest_statebench import BaseAgent
+
+        class Own(BaseAgent):
+            def act(self, conversation):
+                pathlib.Path("asked").touch()
+                time.sleep(60)
+        """,
+    )
+    process = project.start(domain="travel", agent_class="Own", num_runs=1)
+    wait_until((project.path / "asked").exists)
+    process.terminate()
+    process.communicate(timeout=60)
+    [saved] = project.trajectories("outputs/travel")
+    assert (saved["verdict"], saved["usage"]["agent"]["incomplete"]) == ("void", True)
+    assert project.metrics("outputs/travel")["cost"]["agent"]["unknown"] == 1
 
 
 @posix_only

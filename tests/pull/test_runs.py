@@ -39,6 +39,17 @@ def test_a_dead_endpoint_stops_run_bench_within_a_few_episodes(project):
     assert (len(tried), result["aggregate"]["void"], len(found["history"])) == (10, 50, 1)
     assert result["per_task"][-1]["error"].startswith("not played, because of this: ConnectionRefusedError")
     assert found["stopped"].startswith("ConnectionRefusedError")
+    assert result["stopped"] == found["stopped"]
+
+
+@pytest.mark.parametrize(("kind", "spec"), [("http", {}), ("openenv", {"reward_threshold": 1})])
+def test_a_dead_environment_stops_it_too(project, kind, spec):
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        env = {"kind": kind, "spec": spec | {"url": f"http://127.0.0.1:{unheard.getsockname()[1]}"}}
+        result = sb.run_bench({"tasks": [{"id": n, "env": env} for n in range(8)]}, "noop")
+    unplayed = [row["error"].startswith("not played") for row in result["per_task"]]
+    assert unplayed == [False] * 5 + [True] * 3
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")

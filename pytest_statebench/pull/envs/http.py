@@ -8,6 +8,7 @@ from typing import Any
 import httpx2
 from pydantic import BaseModel, Field, field_validator
 
+from pytest_statebench.clients.errors import ConnectionFailure
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.pull.envs.base import Step, as_json
 from pytest_statebench.pull.envs.remote import MAX_REPLY_BYTES, RemoteSpec, Reply, read_reply
@@ -72,7 +73,8 @@ class HttpEnv:
         try:
             status, content = _send(url, as_json(body), self._spec.timeout)
         except httpx2.HTTPError as error:
-            raise InfrastructureError(f"{url} gave no answer: {error}") from None
+            kind = ConnectionFailure if isinstance(error, httpx2.ConnectError) else InfrastructureError
+            raise kind(f"{url} gave no answer: {error}") from None
         if len(content) > MAX_REPLY_BYTES:
             raise InfrastructureError(f"{url} sent more than the limit of {MAX_REPLY_BYTES // 2**20} MiB")
         if status < 300:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from pytest_statebench.clients.errors import ConnectionFailure
 from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.pull.envs.base import LatestState, Step, as_json, require
 from pytest_statebench.pull.envs.remote import MAX_REPLY_BYTES, RemoteSpec, read_reply
@@ -142,7 +143,7 @@ class OpenEnv:
                 )
             )
         except (OSError, WebSocketException) as error:
-            raise InfrastructureError(f"{self._url} gave no answer: {error}") from None
+            raise ConnectionFailure(f"{self._url} gave no answer: {error}") from None
         return self._ask(as_json({"type": "reset", "data": arguments}))
 
     def _ask(self, message: str) -> _Observation | _Problem:

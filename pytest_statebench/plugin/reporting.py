@@ -62,6 +62,10 @@ class Reporting:
             ]
         return report
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self) -> None:
+        self._jobs.abort()  # Before pytest works out its traceback, which busy agents would hold up.
+
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
         self._jobs.close()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pytest_statebench.agents.base import AgentTurnResponse as AgentTurnResponse
     from pytest_statebench.agents.base import BaseAgent as BaseAgent
     from pytest_statebench.agents.builtin import StateBenchAgent as StateBenchAgent
+    from pytest_statebench.agents.functions import Turn as Turn
     from pytest_statebench.aliases import register_aliases as register_aliases
     from pytest_statebench.bench import run_bench as run_bench
     from pytest_statebench.bench.optimizing import optimize as optimize
@@ -64,6 +65,7 @@ _HOMES = {
     "TokenUsage": "records.usage",
     "ToolError": "domains.tools",
     "Trajectory": "records.trajectory",
+    "Turn": "agents.functions",
     "World": "domains.world",
     "load_domain": "data.domain",
     "make_env": "pull.kinds",

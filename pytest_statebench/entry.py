@@ -10,8 +10,10 @@ from pytest_statebench.settings import OPTIONS
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("statebench", "benchmarking agents")
     for option in OPTIONS:
-        group.addoption(f"--statebench-{option.name}", dest=option.dest, **option.argparse_keywords)
-        parser.addini(option.dest, f"default for --statebench-{option.name}", option.ini_type, default=None)
+        flag, *others = flags = option.flags("--statebench-")
+        group.addoption(*flags, dest=option.dest, **option.argparse_keywords)
+        aliases = [other.removeprefix("--").replace("-", "_") for other in others]
+        parser.addini(option.dest, f"default for {flag}", option.ini_type, default=None, aliases=aliases)
 
 
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:

@@ -47,7 +47,15 @@ class Settings:
     tasks: Names = _option("IDS", "only these task ids, with commas between", ())
     num_runs: int = _option("N", "episodes for each task", 5, ge=1, le=MAX_RUNS)
     num_runs_idx_start: int = _option("N", "the number of the first run", 1, ge=1, le=MAX_RUNS)
-    agent_class: str | None = _option("NAME", "a class under agents/, module:attribute, reference or noop")
+    agent: str | None = _option(
+        "TARGET", "module:attribute, a class under agents/, a service's URL, reference or noop"
+    )
+    agent_version: str | None = _option(
+        "TEXT", "the version of a service, without which it cannot be resumed"
+    )
+    tools_url: str | None = _option(
+        "URL", "where a service elsewhere reaches our MCP server (default: loopback)"
+    )
     agent_client_class: str | None = _option("NAME", "a class under clients/, or module:attribute")
     agent_provider: Literal["azure_openai", "openai", "anthropic"] | None = _option(
         "NAME", "azure_openai, openai or anthropic (default: STATE_BENCH_AGENT_PROVIDER)"
@@ -129,7 +137,7 @@ class Settings:
             "--policy needs --suite": self.policy and not self.suite,
             "--no-ux-score adds nothing to --no-score; give one": self.no_score and self.no_ux_score,
             "a gate needs scores; drop --no-score": self.no_score and self.gated,
-            "--agent-client-class needs --agent-class": self.agent_client_class and not self.agent_class,
+            "--agent-client-class needs --agent": self.agent_client_class and not self.agent,
             "--agent-provider and --agent-api-key-var set up the built-in client, so they cannot go with "
             "--agent-client-class": self.agent_client_class
             and (self.agent_provider or self.agent_api_key_var),
@@ -163,6 +171,14 @@ class Option(NamedTuple):
     @property
     def name(self) -> str:
         return self.field.replace("_", "-")
+
+    @property
+    def spellings(self) -> list[str]:
+        """Its name, and then any other that STATE-Bench has for it."""
+        return [self.name, "agent-class"] if self.field == "agent" else [self.name]
+
+    def flags(self, prefix: str = "--") -> list[str]:
+        return [prefix + name for name in self.spellings]
 
     @property
     def dest(self) -> str:

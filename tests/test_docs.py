@@ -23,6 +23,7 @@ from support.shop import RATINGS
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```', re.MULTILINE | re.DOTALL)
 FEW_TASKS = 12
+SPELLINGS = {name for option in OPTIONS for name in option.spellings}
 
 
 @functools.cache
@@ -156,7 +157,7 @@ def test_every_option_and_command_is_in_the_manual():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_flags_lead_somewhere(page):
     text = page.read_text("utf-8")
-    assert set(re.findall(r"--statebench-([a-z-]{2,})", text)) <= {option.name for option in OPTIONS}
+    assert set(re.findall(r"--statebench-([a-z-]{2,})", text)) <= SPELLINGS
     for file, anchor in re.findall(
         r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`[^`]*`", "", BLOCK.sub("", text))
     ):

@@ -1,7 +1,7 @@
 """The contract between an agent and the harness. It is STATE-Bench's, name for name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,6 +10,8 @@ from pytest_statebench.clients.usage import reported_call
 from pytest_statebench.records.trajectory import Trajectory
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall, Spend, TokenUsage, cost_field
+
+_Acted = tuple[str, list[Json], list[Any]]
 
 
 @dataclass
@@ -43,7 +45,7 @@ class AgentTurnResponse:
 class BaseAgent:
     """Override `generate_next_turn` to have the harness run your tool calls, or `act` to run them yourself.
 
-    Every episode gets a new instance, which is built and used on one thread.
+    Either may be `async`. Every episode gets a new instance, which is built on a thread of its own.
     """
 
     total_output_tokens = 0
@@ -66,11 +68,11 @@ class BaseAgent:
 
     def generate_next_turn(
         self, *, system_prompt: str, conversation: list[Json], tools: list[Json]
-    ) -> AgentTurnResponse | Json:
+    ) -> AgentTurnResponse | Json | Awaitable[AgentTurnResponse | Json]:
         """One model step: tool calls to run, or with none, the text that ends the turn."""
         raise NotImplementedError(f"{type(self).__name__} must override generate_next_turn or act")
 
-    def act(self, conversation: list[Any]) -> tuple[str, list[Json], list[Any]]:
+    def act(self, conversation: list[Any]) -> _Acted | Awaitable[_Acted]:
         """One whole turn, from Responses API input items: `(text, calls made, items to remember)`."""
         raise NotImplementedError(f"{type(self).__name__} must override generate_next_turn or act")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pytest_statebench.agents import dialect
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
+from pytest_statebench.agents.loop import resolved
 from pytest_statebench.clients.llm import LLMClient
 from pytest_statebench.clients.meter import current_meter
 from pytest_statebench.clients.pool import PooledLLMClient
@@ -57,7 +58,7 @@ class StateBenchAgent(BaseAgent):
     def act(self, conversation: list[Any]) -> tuple[str, list[Json], list[Any]]:
         calls: list[Json] = []
         items: list[Any] = []
-        request, previous = self.prepare_conversation(conversation), None
+        request, previous = resolved(self.prepare_conversation(conversation)), None
         with self.client.pinned() as client:
             for _ in range(MAX_REQUESTS_PER_TURN):
                 response = client.complete_with_tools(
@@ -116,7 +117,7 @@ class StateBenchAgent(BaseAgent):
         if asked is not None and not _is_count(asked):
             raise UnusableArguments("top_k must be an integer of at least 1")
         top_k = self.retrieve_learnings_top_k
-        learnings = self.retrieve_learnings(query, top_k=top_k)  # type: ignore[attr-defined]
+        learnings = resolved(self.retrieve_learnings(query, top_k=top_k))  # type: ignore[attr-defined]
         if not isinstance(learnings, list) or not all(isinstance(item, str) for item in learnings):
             raise TypeError(f"retrieve_learnings must return list[str], but returned {learnings!r:.80}")
         return {"learnings": learnings[:top_k]}

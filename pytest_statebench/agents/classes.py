@@ -6,7 +6,8 @@ from typing import Any
 
 from pytest_statebench.agents import dialect
 from pytest_statebench.agents.base import BaseAgent
-from pytest_statebench.agents.protocol import Agent, Turn
+from pytest_statebench.agents.loop import resolved
+from pytest_statebench.agents.protocol import Agent, Seat
 from pytest_statebench.agents.steps import read_list, read_text, take_steps
 from pytest_statebench.agents.usage import reconciled
 from pytest_statebench.errors import AgentError
@@ -25,18 +26,16 @@ _METADATA = {
 
 
 class ClassAgent(Agent):
-    def __init__(self, agent: object, model: str | None, label: str | None = None) -> None:
+    def __init__(self, agent: BaseAgent, model: str | None, label: str | None = None) -> None:
         """`model` and `label` price the tokens that the agent reports from a client of its own."""
-        if not isinstance(agent, BaseAgent):
-            raise AgentError(f"the agent must be a BaseAgent, not {type(agent).__name__}")
         self.inner, self._names = agent, (model, label)
         self._items: list[Any] = []
 
-    def respond(self, turn: Turn) -> str:
+    def respond(self, seat: Seat) -> str:
         if not self._items:
-            self._watch_retrieval(turn)
-        self._items.append(user_item(turn.message))
-        return self._step_by_step(turn) if self.inner.uses_harness_tool_execution() else self._act(turn)
+            self._watch_retrieval(seat)
+        self._items.append(user_item(seat.message))
+        return self._step_by_step(seat) if self.inner.uses_harness_tool_execution() else self._act(seat)
 
     def reflect(self, get_result: Callable[[], Result]) -> Json:
         """`ingest_trajectory` gets copies and no answers. It may add keys, but not replace ours."""
@@ -53,7 +52,7 @@ class ClassAgent(Agent):
             token_usage=self.inner.token_usage,
             metadata=result.model_dump(include=_METADATA),
         )
-        self.inner.ingest_trajectory(trajectory)
+        resolved(self.inner.ingest_trajectory(trajectory))  # type: ignore[func-returns-value]
         metadata = plain(dict(trajectory.metadata or {}))
         added = {key: value for key, value in metadata.items() if key not in Result.model_fields}
         ours = result.model_dump(include=set(metadata))
@@ -64,42 +63,42 @@ class ClassAgent(Agent):
     def usage(self, metered: Spend) -> tuple[TokenUsage, Spend]:
         return reconciled(self.inner, metered, *self._names)
 
-    def _watch_retrieval(self, turn: Turn) -> None:
+    def _watch_retrieval(self, seat: Seat) -> None:
         """An agent that runs its own retrieval tool keeps it among its handlers, so the watch goes there."""
         name, handlers = dialect.current.retrieval_tool_name, getattr(self.inner, "tool_handlers", None)
         if (
             isinstance(handlers, dict)
             and name in handlers
-            and all(tool["name"] != name for tool in turn.tools)
+            and all(tool["name"] != name for tool in seat.tools)
         ):
-            vars(self.inner)["tool_handlers"] = handlers | {name: turn.add_memory_tool(name, handlers[name])}
+            vars(self.inner)["tool_handlers"] = handlers | {name: seat.add_memory_tool(name, handlers[name])}
 
-    def _step_by_step(self, turn: Turn) -> str:
+    def _step_by_step(self, seat: Seat) -> str:
         agent = self.inner
         schemas, handlers = list(agent.memory_tool_schemas() or ()), dict(agent.memory_tool_handlers() or {})
         for name in {*handlers, *(schema.get("name", "") for schema in schemas)}:
-            turn.add_memory_tool(name, handlers.get(name))
-        prompt, tools = turn.system_prompt, [*turn.tools, *schemas]
-        prepared = agent.prepare_conversation(turn.conversation)
+            seat.add_memory_tool(name, handlers.get(name))
+        prompt, tools = seat.system_prompt, [*seat.tools, *schemas]
+        prepared = resolved(agent.prepare_conversation(seat.conversation))
         if not isinstance(prepared, list):
             raise AgentError(f"prepare_conversation must return a list, not {type(prepared).__name__}")
         text = take_steps(
-            turn,
+            seat,
             prepared,
             lambda seen: agent.generate_next_turn(system_prompt=prompt, conversation=seen, tools=tools),
         )
         self._items.append({"role": "assistant", "content": text})
         return text
 
-    def _act(self, turn: Turn) -> str:
-        answer: object = self.inner.act(self._items)
+    def _act(self, seat: Seat) -> str:
+        answer: object = resolved(self.inner.act(self._items))
         if not isinstance(answer, tuple | list) or len(answer) != 3:
             raise AgentError(f"act must return (text, calls, raw_items), but returned {answer!r:.80}")
         calls, items = read_list("calls", answer[1]), read_list("raw_items", answer[2])
         if not all(isinstance(call, dict) and isinstance(call.get("name"), str) for call in calls):
             raise AgentError("act must report each call as a dict with name, arguments and result")
         self._items += items
-        turn.report(
+        seat.report(
             plain([call | {key: {} for key in ("arguments", "result") if key not in call} for call in calls])
         )
         return read_text(answer[0])

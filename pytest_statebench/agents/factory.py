@@ -1,15 +1,15 @@
-"""Choosing the agent and its client for a run, and building one agent for each episode."""
+"""Building one agent for each episode of a run."""
 
 import inspect
 from collections.abc import Sequence
 from contextlib import nullcontext
+from pathlib import Path
 from typing import Any, NoReturn
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
 from pytest_statebench.agents.controls import NoopAgent, ReferenceAgent, script_of
 from pytest_statebench.agents.learnings import PARAMETER, Learnings, learnings_for
-from pytest_statebench.agents.loader import load_root_agent_class, load_root_client_class
-from pytest_statebench.aliases import register_aliases
+from pytest_statebench.agents.loader import load_root_client_class
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import is_configured, read_config
@@ -31,32 +31,23 @@ class AgentFactory:
     """The agent's fields of a `Setup`."""
 
     definitions: Sequence[object] = ()
-    """The user's classes."""
+    """The user's classes and functions."""
+    files: Sequence[Path] = ()
+    """Any other source that shapes the agent."""
+    client: BaseLLMClient | None = None
+    """What a class is handed. Every other kind of agent calls its models by its own means."""
     learnings: Learnings | None = None
 
     def validate(self, task: Task) -> None:
         """Raise BenchError if the agent cannot play the task."""
 
-    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
+    def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> object:
+        """What the `statebench_agent` fixture gives, for `as_agent` to wrap."""
         raise NotImplementedError
 
 
 def default_agent(settings: Settings) -> str:
     return "StateBenchAgent" if _has_model(settings) else "reference"
-
-
-def agent_factory(
-    settings: Settings, domain: Domain, agent_class: type[BaseAgent] | None = None
-) -> AgentFactory:
-    register_aliases()
-    if agent_class:
-        return ClassFactory(agent_class, settings, domain)
-    name = settings.agent_class or default_agent(settings)
-    if name in CONTROLS:
-        if settings.learnings:
-            raise BenchError(f"the {name} agent uses no learnings; drop the learnings option")
-        return ControlFactory(name)
-    return ClassFactory(load_root_agent_class(name), settings, domain)
 
 
 class ControlFactory(AgentFactory):
@@ -68,7 +59,7 @@ class ControlFactory(AgentFactory):
         if self._reference and not script_of(task).solution:
             raise BenchError(
                 f"task {task.task_id} has no solution for the reference agent to play. Set the "
-                "STATE_BENCH_AGENT_* variables, or name your agent with the agent-class option"
+                "STATE_BENCH_AGENT_* variables, or name your agent with the agent option"
             )
 
     def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
@@ -91,10 +82,10 @@ class ClassFactory(AgentFactory):
         if self.learnings:
             self._keywords[PARAMETER] = self.learnings.path
         self._check_class(level)
-        self.client = _client(agent_class, settings)
-        custom = type(self.client) if settings.agent_client_class else None
+        self.client = client = _client(agent_class, settings)
+        custom = type(client) if settings.agent_client_class else None
         self.definitions = [agent_class, *filter(None, [custom])]
-        model = self.client.model_name
+        model = client.model_name
         self.identity = {
             "agent": agent_class.__name__,
             "agent_digest": _source_digest(agent_class, custom or object),

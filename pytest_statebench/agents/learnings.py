@@ -105,5 +105,5 @@ def _learn_command(agent_class: type, settings: Settings, domain: Domain) -> str
     # A domain that is not registered has to be named as the user named it: module:attribute.
     spelled = settings.domain[0] if len(settings.domain) == 1 and ":" in settings.domain[0] else domain.name
     data = ["--data", str(settings.data)] if settings.data else []
-    agent = settings.agent_class or agent_class.__name__
+    agent = settings.agent or agent_class.__name__
     return shlex.join(["statebench", "learn", "--domain", spelled, *data, "--agent-class", agent])

@@ -1,10 +1,11 @@
-"""Finding a user's class by its bare name, under agents/ or clients/."""
+"""Finding a user's agent or client: as `module:attribute`, or a class by its bare name."""
 
 import importlib.util
 import os
 import re
 import sys
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from types import ModuleType
 from typing import TypeVar
@@ -16,7 +17,7 @@ from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest
 from pytest_statebench.identity.files import source_file
-from pytest_statebench.importing import add_to_path, import_attribute
+from pytest_statebench.importing import add_to_path, loading
 
 Base = TypeVar("Base")
 
@@ -39,12 +40,34 @@ def load_root_client_class(
     return _load(class_name.strip(), BaseLLMClient, Path(root or ".").absolute() / "clients")
 
 
+def load_attribute(spec: str, kind: str) -> tuple[object, object]:
+    """The module and the attribute that `spec` names. The module may be given as the path of its file."""
+    name, _, attribute = (part.strip() for part in spec.partition(":"))
+    add_to_path(Path.cwd())
+    with loading(spec, kind):
+        module = _execute(file) if (file := _unimportable_file(name)) else importlib.import_module(name)
+        return module, attrgetter(attribute)(module)
+
+
+def _unimportable_file(name: str) -> Path | None:
+    """A path, a bundled example, or a file under agents/ whose name an installed `agents` package has too."""
+    if name.endswith(".py"):
+        return Path(name).absolute()
+    if name.startswith("agents."):
+        own, example = (root / f"{name.replace('.', '/')}.py" for root in (Path.cwd(), bundled.ROOT))
+        if own.is_file():
+            spec = importlib.util.find_spec(name)
+            return None if spec and spec.origin and own.samefile(spec.origin) else own
+        return example if example.is_file() else None
+    return None
+
+
 def _load(name: str, base: type[Base], folder: Path) -> type[Base]:
     kind = f"{folder.name.removesuffix('s')} class"
     if not name:
         raise BenchError(f"the name of the {kind} is blank")
     add_to_path(folder.parent)
-    found = import_attribute(name, kind) if ":" in name else _search(name, kind, folder)
+    found = load_attribute(name, kind)[1] if ":" in name else _search(name, kind, folder)
     if not (isinstance(found, type) and issubclass(found, base) and found is not base):
         raise WrongBaseError(f"the {kind} {name} must be a subclass of {base.__name__}")
     return found

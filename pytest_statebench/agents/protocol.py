@@ -1,5 +1,6 @@
 """All that an episode asks of an agent, and all that it offers one. Every kind of agent is wrapped into this."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -11,7 +12,7 @@ from pytest_statebench.records.usage import Spend, TokenUsage
 Handler = Callable[[Json], Any]
 
 
-class Turn(Protocol):
+class Seat(Protocol):
     """An episode, from the agent's side. It hands out copies."""
 
     @property
@@ -45,12 +46,15 @@ class Turn(Protocol):
         ...
 
 
-class Agent(Protocol):
+class Agent(ABC):
     """Only `respond` has to be written. The first two methods run on the agent's thread, against its clock."""
 
-    def respond(self, turn: Turn) -> str:
+    remote = False
+    """It runs elsewhere, so we cannot tell when its code has changed."""
+
+    @abstractmethod
+    def respond(self, seat: Seat) -> str:
         """Take one turn, and return what to say to the customer."""
-        ...
 
     def reflect(self, get_result: Callable[[], Result]) -> Json:
         """Look back on the finished conversation, and return any keys to add to its file."""
@@ -59,3 +63,6 @@ class Agent(Protocol):
     def usage(self, metered: Spend) -> tuple[TokenUsage, Spend]:
         """What the episode used, given what the built-in client saw of it."""
         return TokenUsage.of(metered.calls), metered
+
+    def close(self) -> None:  # noqa: B027  (Most hold nothing.)
+        """The episode is over, though `respond` may still hang. Called from another thread, and must not wait."""

@@ -4,20 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 from pytest_statebench.agents.base import AgentToolCallRequest, AgentTurnResponse
-from pytest_statebench.agents.protocol import Turn
+from pytest_statebench.agents.loop import resolved
+from pytest_statebench.agents.protocol import Seat
 from pytest_statebench.errors import AgentError
 from pytest_statebench.records.transcript import Json, Transcript, plain
 
 
-def take_steps(turn: Turn, conversation: Transcript, choose: Callable[[Transcript], object]) -> str:
+def take_steps(seat: Seat, conversation: Transcript, choose: Callable[[Transcript], object]) -> str:
     """Ask `choose` for steps until one has no tool call, and return that one's text."""
     made: list[Json] = []
     while True:
-        text, calls = read_step(choose(conversation))
+        text, calls = read_step(resolved(choose(conversation)))
         if not calls:
-            turn.report(made)
+            seat.report(made)
             return text
-        records = turn.step(text, calls)
+        records = seat.step(text, calls)
         made += plain(records)
         conversation = [*conversation, *step_items(text, records)]
 

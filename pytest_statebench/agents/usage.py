@@ -1,9 +1,48 @@
-"""Counting a `BaseAgent`'s tokens once, though it may report the very calls that the built-in client saw."""
+"""Counting an agent's tokens once, though it may report the very calls that the built-in client saw."""
+
+from abc import abstractmethod
 
 from pytest_statebench.agents.base import BaseAgent
+from pytest_statebench.agents.protocol import Agent, Seat
+from pytest_statebench.clients.meter import Meter, current_meter
+from pytest_statebench.records.events import ModelCalled
 from pytest_statebench.records.usage import COST_FIELDS, ModelCall, Spend, TokenUsage
 
 _COUNTS = ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_output_tokens")
+
+
+class ReportingAgent(Agent):
+    """An agent that calls models by its own means, and tells us of each call."""
+
+    meter: Meter
+    """The episode's, for code that runs on a thread which does not know it."""
+
+    def __init__(self, label: str | None) -> None:
+        """`label` is the user's name for the model. It prices the calls that name none."""
+        self._label = label or ""
+        self._calls: list[ModelCall] = []
+        self._claimed = 0
+
+    @abstractmethod
+    def take_turn(self, seat: Seat) -> str: ...
+
+    def respond(self, seat: Seat) -> str:
+        self.meter = current_meter()
+        return self.take_turn(seat)
+
+    def add_call(self, call: ModelCall, reasoning: str = "") -> None:
+        seen = self.meter.calls[self._claimed :]
+        for count in (1, len(seen)) if seen else ():
+            if _counts(*seen[:count]) == _counts(call):  # It reports what the built-in client has counted.
+                self._claimed += count
+                return
+        if not (call.model or call.deployment):
+            call = call.model_copy(update={"deployment": self._label})
+        self._calls.append(call)
+        self.meter.on_event(ModelCalled(role="agent", call=call, reasoning=reasoning))
+
+    def usage(self, metered: Spend) -> tuple[TokenUsage, Spend]:
+        return super().usage(metered.model_copy(update={"calls": [*metered.calls, *self._calls]}))
 
 
 def reconciled(

@@ -117,7 +117,7 @@ def write_set(folder: DataFolder, draws: Sequence[Draw]) -> None:
     write_json(folder.splits, {"splits": splits})
     write_lock(load_domain(folder.domain, folder.root))
 
-    settings = Settings(protocol="offline", agent_class="reference", data=folder.root)
+    settings = Settings(protocol="offline", agent="reference", data=folder.root)
     benchmark = AgentConversations.assemble(settings, folder.domain)
     failures = {}
     for draw, story in zip(draws, stories, strict=True):

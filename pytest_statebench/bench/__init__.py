@@ -21,6 +21,8 @@ OPTION_NAMES = (
     "resume",
     "max_cost",
     "retry_attempts",
+    "agent_version",
+    "tools_url",
 )
 
 
@@ -35,7 +37,7 @@ def run_bench(
 ) -> Json:
     """Play `agent` on every task of `suite`, and return `per_task` rows with their `aggregate`.
 
-    `pull` takes a suite and a policy. `push` takes a domain's name and an agent class. `artifact_in` takes a
+    `pull` takes a suite and a policy. `push` takes a domain's name and any agent. `artifact_in` takes a
     domain's name and, as `submission`, saved trajectories. `options` are the plugin's, with `num_runs` at 1.
     """
     return bench(

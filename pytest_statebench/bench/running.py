@@ -1,10 +1,8 @@
 """The benchmark of each control mode, and its results as one plain dict."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
-from pytest_statebench.agents.base import BaseAgent
 from pytest_statebench.episodes.verdicts import voided
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.lanes.base import Benchmark, check_tasks_known
@@ -99,15 +97,7 @@ def _benchmark(
     if mode == "pull":
         return SuiteBenchmark(settings, suite, load_policy(agent))
     agent = agent.get("type") if isinstance(agent, Mapping) else agent
-    if isinstance(agent, str) and agent.strip():
-        pushed = AgentConversations.assemble(replace(settings, agent_class=agent.strip()), str(suite))
-    elif isinstance(agent, type) and issubclass(agent, BaseAgent):
-        pushed = AgentConversations.assemble(settings, str(suite), agent_class=agent)
-    else:
-        raise BenchError(
-            "control_mode='push' needs a subclass of BaseAgent, its name, reference or noop; "
-            "a policy goes with control_mode='pull'"
-        )
+    pushed = AgentConversations.assemble(settings, str(suite), agent=agent or "")
     pushed.validate()
     return pushed
 

@@ -9,7 +9,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from pytest_statebench.agents.factory import CONTROLS, default_agent
-from pytest_statebench.agents.loader import load_root_agent_class
+from pytest_statebench.agents.targets import find_target
 from pytest_statebench.cli.common import say
 from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import read_config
@@ -19,19 +19,23 @@ from pytest_statebench.clients.pool import PooledLLMClient
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import check_lock
 from pytest_statebench.domains import expand
+from pytest_statebench.episodes.episode import Ended
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.episodes.speech import unparsed_call
 from pytest_statebench.episodes.timing import TimedThread
 from pytest_statebench.errors import BenchError, ExitStatus, InfrastructureError
 from pytest_statebench.judges import Judge, UnusableReply
+from pytest_statebench.lanes.base import Given
 from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.protocols.live import Live
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.events import Adapted, Event
+from pytest_statebench.records.result import Ending
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Transcript, assistant_item, user_item
 from pytest_statebench.records.usage import Role
 from pytest_statebench.results.prices import Prices
+from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.summary import describe_setup
 from pytest_statebench.settings import OPTIONS, Settings
 
@@ -54,14 +58,15 @@ Probe = tuple[str, Callable[[], str]]
 def configure(parser: argparse.ArgumentParser) -> None:
     for option in OPTIONS:
         if option.name.startswith(
-            ("domain", "protocol", "data", "split", "agent-", "learn", "score-", "prices")
+            ("domain", "protocol", "data", "split", "agent", "tools-", "learn", "score-", "prices")
         ):
-            parser.add_argument(f"--{option.name}", dest=option.field, **option.argparse_keywords)
+            parser.add_argument(*option.flags(), dest=option.field, **option.argparse_keywords)
     parser.set_defaults(domain="all")
 
 
 def run(args: argparse.Namespace) -> int:
-    settings = Settings.parse({option.field: getattr(args, option.field, None) for option in OPTIONS})
+    given = {option.field: getattr(args, option.field, None) for option in OPTIONS}
+    settings = Settings.parse(given | {"timeout": _SECONDS_PER_CALL})
     status = ExitStatus.OK
     for label, check in _checks(settings):
         try:
@@ -88,7 +93,7 @@ def _checks(settings: Settings) -> Iterator[Probe]:
         benchmarks.append(benchmark)
         return "; ".join(describe_setup(benchmark.provenance))
 
-    yield "agent class", partial(_agent_class, settings)
+    yield "agent", partial(_agent, settings)
     for name in expand(settings.domain):
         yield f"{name} data and lock", partial(data, name)
         if name in sound:  # Or the set-up would only list the same faults again.
@@ -97,9 +102,9 @@ def _checks(settings: Settings) -> Iterator[Probe]:
         yield from _model_checks(benchmarks[0])
 
 
-def _agent_class(settings: Settings) -> str:
-    name = settings.agent_class or default_agent(settings)
-    return name if name in CONTROLS else load_root_agent_class(name).__name__
+def _agent(settings: Settings) -> str:
+    agent, name, _ = find_target(settings.agent or default_agent(settings))
+    return name or getattr(agent, "__name__", str(agent) if agent in CONTROLS else "a service")
 
 
 def _data(name: str, settings: Settings) -> str:
@@ -113,7 +118,9 @@ def _data(name: str, settings: Settings) -> str:
 def _model_checks(benchmark: AgentConversations) -> Iterator[Probe]:
     settings, setup = benchmark.settings, benchmark.provenance.setup
     prices, task = Prices(settings.prices), benchmark.domain.task(benchmark.task_ids[0])
-    if setup.agent_client:
+    if not (benchmark.agents.client or setup.agent in CONTROLS):
+        yield "agent's first turn", partial(_first_turn, benchmark, task, prices)
+    elif setup.agent_client:
         yield "agent model", lambda: f"not called: {setup.agent_client} is a client of your own"
     elif setup.agent_model:
         config = read_config(
@@ -132,6 +139,21 @@ def _model_checks(benchmark: AgentConversations) -> Iterator[Probe]:
             yield "customer model", partial(_exchange, "simulator", line, prices)
             verdict = partial(_verdict, protocol.judge(), task, talk)
             yield "judge model", partial(_exchange, "judge", verdict, prices)
+
+
+class _Leaving:
+    def respond(self, conversation: Transcript) -> str:
+        raise Ended(Ending.CUSTOMER_DONE)
+
+
+def _first_turn(benchmark: AgentConversations, task: Task, prices: Prices) -> str:
+    """For an agent that brings its own model, which we can only try by playing."""
+    result = benchmark.play(Slot(task.task_id, 1), Given(simulator=_Leaving()))
+    if result.fault:
+        raise InfrastructureError(result.fault.message)
+    spend = prices.applied_to(result).usage["agent"]
+    cost = "cost unknown" if spend.cost_usd is None else f"${spend.cost_usd:.4f}"
+    return f"{result.tool_calls} tool call(s), {len(spend.calls)} model call(s) reported, {cost}"
 
 
 def _two_steps(client: LLMClient, effort: str | None, tools: list[str]) -> None:

@@ -10,7 +10,7 @@ from pytest_statebench.settings import OPTIONS
 
 def configure(parser: argparse.ArgumentParser) -> None:
     for option in OPTIONS:
-        parser.add_argument(f"--{option.name}", dest=option.field, **option.argparse_keywords)
+        parser.add_argument(*option.flags(), dest=option.field, **option.argparse_keywords)
     parser.add_argument("--task", nargs="+", default=[], metavar="ID", help="task ids, with spaces between")
     parser.epilog = "Other arguments, such as -n 16 or -k refund, are handed to pytest."
     parser.set_defaults(pytest_args=[])

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from pytest_statebench.agents.base import AgentToolCallRequest
+from pytest_statebench.agents.loop import resolved
 from pytest_statebench.agents.protocol import Agent, Handler
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
@@ -37,7 +38,7 @@ class Ended(Exception):
 class Episode:
     """`admit` an agent and `play`, or drive it yourself by `step` and `say` until it has `ended_by`.
 
-    It is also the `Turn` that the agent is handed. Whatever goes wrong ends up in the result.
+    It is also the `Seat` that the agent is handed. Whatever goes wrong ends up in the result.
     """
 
     def __init__(
@@ -106,7 +107,7 @@ class Episode:
         if not (handler := self._memory.handlers.get(name) or self.env.tool_handlers.get(name)):
             self.log.add(ToolCalled(name=name, arguments=plain(arguments), ran=False))
             raise AgentError(f"the agent called {name!r}, which is not a tool")
-        return handler(arguments)
+        return resolved(handler(arguments))
 
     def step(self, text: str, calls: Sequence[AgentToolCallRequest]) -> list[Json]:
         self.log.begin_step(spoken("agent", text, self.log))
@@ -170,6 +171,8 @@ class Episode:
     def close(self) -> None:
         self.agent_thread.close()
         self._customer_thread.close()
+        if self.agent:
+            self.agent.close()
 
     def result(self) -> Result:
         """The record of a conversation that has ended."""

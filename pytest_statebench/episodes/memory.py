@@ -1,7 +1,9 @@
 """An agent's memory tools: their calls are recorded, and they may only read."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from inspect import isawaitable
 from typing import Any
 
 from pytest_statebench.agents.protocol import Handler
@@ -30,11 +32,27 @@ class MemoryTools:
         return lambda arguments: self.handlers[name](arguments)
 
     def _run(self, name: str, handler: Handler, arguments: Json) -> Any:
-        before, asked = self._env.snapshot(), plain(arguments)
-        try:
+        asked = plain(arguments)
+        with self._reading_only(name):
             result = handler(arguments)
-            self.retrievals.append(Retrieval(tool=name, arguments=asked, result=plain(result)))
-            self._on_event(ToolCalled(name=name, arguments=asked, result=plain(result)))
+            return (
+                self._later(name, asked, result) if isawaitable(result) else self._noted(name, asked, result)
+            )
+
+    async def _later(self, name: str, asked: Json, result: Awaitable[Any]) -> Any:
+        with self._reading_only(name):
+            return self._noted(name, asked, await result)
+
+    def _noted(self, name: str, asked: Json, result: Any) -> Any:
+        self.retrievals.append(Retrieval(tool=name, arguments=asked, result=plain(result)))
+        self._on_event(ToolCalled(name=name, arguments=asked, result=plain(result)))
+        return result
+
+    @contextmanager
+    def _reading_only(self, name: str) -> Iterator[None]:
+        before = self._env.snapshot()
+        try:
+            yield
         finally:
             # Also when the handler raised, since the agent may catch that and carry on.
             if self._env.snapshot() != before:
@@ -42,4 +60,3 @@ class MemoryTools:
                     f"the memory tool {name} changed the database, but retrieval must be read-only"
                 )
                 raise self._env.failure
-        return result

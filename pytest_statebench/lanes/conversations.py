@@ -1,4 +1,4 @@
-"""A domain's tasks as conversations, and the benchmark in which an agent class plays them."""
+"""A domain's tasks as conversations, and the benchmark in which an agent plays them."""
 
 from collections.abc import Collection, Sequence
 from functools import partial
@@ -6,15 +6,17 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
-from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
+from pytest_statebench.agents.base import AgentRuntimeContext
 from pytest_statebench.agents.classes import ClassAgent
-from pytest_statebench.agents.factory import AgentFactory, agent_factory
+from pytest_statebench.agents.factory import AgentFactory
+from pytest_statebench.agents.protocol import Agent
+from pytest_statebench.agents.targets import agent_factory, as_agent
 from pytest_statebench.clients.tuning import read_tuning
 from pytest_statebench.data.folder import CUSTOMER_PROMPT
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.episodes.judging import score
-from pytest_statebench.errors import BenchError
+from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.identity.agent import AgentSource
 from pytest_statebench.identity.world import code_digest
 from pytest_statebench.lanes.base import Benchmark, Given
@@ -43,6 +45,7 @@ class Conversations(Benchmark):
             "protocol": protocol.name,
             "lock_digest": protocol.lock.digest,
             "world_digest": code_digest(self.domain.world.definitions),
+            "agent_version": settings.agent_version,
             "agent_model_name": settings.agent_model_name,
             "agent_reasoning_level": settings.agent_model_reasoning_level,
             "top_k": settings.retrieve_learnings_top_k,
@@ -116,8 +119,9 @@ class AgentConversations(Conversations):
         files: Sequence[Path] = (),
     ) -> None:
         """`overridden` names the fixtures that the user supplies, and `files` are the conftests and plugins."""
-        self._agents, self._own_agent = agents, "statebench_agent" in overridden
-        self._source = AgentSource(agents.definitions, files)
+        self.agents, self._own_agent = agents, "statebench_agent" in overridden
+        self._source = AgentSource(agents.definitions, [*agents.files, *files])
+        self._factories: dict[str | type, AgentFactory] = {}
         identity = agents.identity | ({"agent": "statebench_agent"} if self._own_agent else {})
         super().__init__(
             settings, protocol, **identity, sources=self._source.known, overridden_fixtures=sorted(overridden)
@@ -132,7 +136,7 @@ class AgentConversations(Conversations):
         domain: str,
         overridden: Collection[str] = (),
         files: Sequence[Path] = (),
-        agent_class: type[BaseAgent] | None = None,
+        agent: object = None,
     ) -> Self:
         """A role whose fixture is overridden needs no configuration of ours."""
         wanted: tuple[Role, ...] = ("simulator", "judge")
@@ -143,17 +147,17 @@ class AgentConversations(Conversations):
             roles=[role for role in wanted if f"statebench_{role}" not in overridden],
             effort=settings.score_reasoning_effort,
         )
-        return cls(
-            settings, protocol, agent_factory(settings, protocol.domain, agent_class), overridden, files
-        )
+        return cls(settings, protocol, agent_factory(settings, protocol.domain, agent), overridden, files)
 
     def validate(self) -> None:
         """Raise now whatever playing or scoring the chosen tasks would raise later."""
         self.protocol.validate(self.task_ids)
         for task_id in () if self._own_agent else self.task_ids:
-            self._agents.validate(self.domain.task(task_id))
+            self.agents.validate(self.domain.task(task_id))
 
-    def build_agent(self, episode: Episode, run: int, folder: Path | None) -> BaseAgent:
+    def build_agent(
+        self, episode: Episode, run: int, folder: Path | None, agents: AgentFactory | None = None
+    ) -> object:
         """On the thread that it will run on."""
         task = episode.task
         context = AgentRuntimeContext(
@@ -165,21 +169,36 @@ class AgentConversations(Conversations):
             run_idx=run,
             task_summary="",
         )
-        return episode.agent_thread.run(partial(self._agents.build, task, episode.env, context))
+        return episode.agent_thread.run(partial((agents or self.agents).build, task, episode.env, context))
 
-    def wrap(self, agent: object) -> ClassAgent:
-        return ClassAgent(agent, self.provenance.setup.agent_model, self.settings.agent_model_name)
+    def wrap(self, agent: object, episode: Episode, run: int, folder: Path | None) -> Agent:
+        """What `build_agent` made, or whatever a fixture gives in its place."""
+        if isinstance(agent, str | type):
+            agent = self.build_agent(episode, run, folder, self._factory(agent))
+        return as_agent(agent, self.provenance.setup.agent_model, self.settings.agent_model_name)
+
+    def _factory(self, target: str | type) -> AgentFactory:
+        if target not in self._factories:
+            try:
+                self._factories[target] = agent_factory(self.settings, self.domain, target)
+            except BenchError as error:
+                raise InfrastructureError(f"statebench_agent: {error}", fatal=True) from None
+        return self._factories[target]
 
     def play(self, slot: Slot, given: Given) -> Result:
         episode = given.episode or self.episode(slot, given.task, simulator=given.simulator)
         if not given.episode:
-            episode.admit(lambda: self.wrap(self.build_agent(episode, slot.run, given.folder)))
-        result, learnings = episode.play(), self._agents.learnings
+            where = episode, slot.run, given.folder
+            episode.admit(lambda: self.wrap(self.build_agent(*where), *where))
+        result, learnings = episode.play(), self.agents.learnings
         if self._own_agent and isinstance(episode.agent, ClassAgent):
             result.agent_name = type(episode.agent.inner).__name__
         found = {
             "late_sources": self._source.late(),
             "learnings_changed": bool(learnings and learnings.changed()),
+            "remote_agent": bool(episode.agent and episode.agent.remote),
         }
+        if result.usage["agent"].calls:
+            result.evidence = result.evidence.model_copy(update={"evidence_class": "live_lane"})
         result.provenance = self.provenance.model_copy(update=found)
         return result

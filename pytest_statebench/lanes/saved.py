@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from pytest_statebench.agents.protocol import Agent, Turn
+from pytest_statebench.agents.protocol import Agent, Seat
 from pytest_statebench.episodes.episode import Ended
 from pytest_statebench.episodes.verdicts import voided
 from pytest_statebench.errors import BenchError
@@ -65,14 +65,14 @@ class Replay(Agent):
             # What stopped that run must not stop this one.
             self._fault = fault.model_copy(update={"fatal": False, "no_connection": False})
 
-    def respond(self, turn: Turn) -> str:
-        tools = {tool["name"] for tool in turn.tools}
+    def respond(self, seat: Seat) -> str:
+        tools = {tool["name"] for tool in seat.tools}
         calls = [
             call.model_dump() for items in self._turns[:1] for item in items for call in item.tool_calls or ()
         ]
         for call in (call for call in calls if call["name"] in tools):
-            call["result"] = turn.call(call["name"], call["arguments"])
-        turn.report(calls)
+            call["result"] = seat.call(call["name"], call["arguments"])
+        seat.report(calls)
         return self.reply()
 
     def reply(self, conversation: object = None) -> str:

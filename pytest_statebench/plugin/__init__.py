@@ -7,6 +7,7 @@ import pytest
 
 from pytest_statebench.aliases import register_aliases
 from pytest_statebench.errors import BenchError
+from pytest_statebench.importing import share_agents_package
 from pytest_statebench.redaction import printable
 from pytest_statebench.variables import load_dotenv
 
@@ -16,6 +17,7 @@ def before_conftests(config: pytest.Config) -> None:
     with usage_errors():
         load_dotenv(config.rootpath)
         register_aliases()
+        share_agents_package()
 
 
 @contextmanager

@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import pytest
 
-from pytest_statebench.agents.base import BaseAgent
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.errors import BenchError
@@ -59,8 +58,8 @@ def statebench_judge(request: pytest.FixtureRequest) -> Judge:
 
 
 @pytest.fixture
-def statebench_agent(request: pytest.FixtureRequest, statebench_episode: Episode) -> BaseAgent:
-    """A new agent, built on the thread that it will run on."""
+def statebench_agent(request: pytest.FixtureRequest, statebench_episode: Episode) -> object:
+    """The agent. For a class it is a new instance, built on the thread that it will run on."""
     job = _job(request)
     return _benchmark(request).build_agent(statebench_episode, job.slot.run, job.folder)
 
@@ -90,7 +89,8 @@ def statebench_job(
     job, episode = _job(request), statebench_episode
     if job.needs_playing:
         # Asked for here, not as an argument, because an agent that cannot be built has failed its episode.
-        episode.admit(lambda: _benchmark(request).wrap(request.getfixturevalue("statebench_agent")))
+        where = episode, job.slot.run, job.folder
+        episode.admit(lambda: _benchmark(request).wrap(request.getfixturevalue("statebench_agent"), *where))
         _check_fixtures(request.config)
     job.given = Given(
         task=episode.task, simulator=statebench_simulator, judge=statebench_judge, episode=episode

@@ -6,8 +6,8 @@ from types import ModuleType
 
 import pytest
 
-from pytest_statebench.agents.factory import CONTROLS, default_agent
-from pytest_statebench.agents.loader import load_root_agent_class
+from pytest_statebench.agents.factory import default_agent
+from pytest_statebench.agents.targets import find_target
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import check_lock
 from pytest_statebench.domains import expand
@@ -62,12 +62,12 @@ def make_plan(config: pytest.Config, overridden: dict[str, str], *, validate: bo
 
 def refuse_default_agent(settings: Settings) -> None:
     """A missing CI secret must not turn a build green."""
-    fell = not settings.agent_class and default_agent(settings) == "reference"
+    fell = not settings.agent and default_agent(settings) == "reference"
     if fell and (settings.gated or settings.agent_model_name):
         what = "a gate" if settings.gated else f"{PREFIX}agent-model-name"
         raise BenchError(
             f"{what} needs an agent, but no STATE_BENCH_AGENT_* variable is set, so the run fell to `reference`. "
-            f"Set the variables, or name one with {PREFIX}agent-class"
+            f"Set the variables, or name one with {PREFIX}agent"
         )
 
 
@@ -122,8 +122,8 @@ def _check_without_models(plan: RunPlan, name: str) -> None:
     plan.split_ids[domain.name] = domain.task_ids(settings.chosen_split)
     check_lock(domain)
     domain.validate(plan.task_ids(domain.name))
-    if settings.agent_class and settings.agent_class not in CONTROLS:
-        load_root_agent_class(settings.agent_class)
+    if settings.agent:
+        find_target(settings.agent)
 
 
 def _suite(settings: Settings, files: list[Path]) -> Benchmark:

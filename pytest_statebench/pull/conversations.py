@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_statebench.agents.base import AgentTurnResponse
 from pytest_statebench.agents.controls import reference_step, script_of
-from pytest_statebench.agents.protocol import Agent, Turn
+from pytest_statebench.agents.protocol import Agent, Seat
 from pytest_statebench.agents.steps import take_steps
 from pytest_statebench.episodes.episode import Ended
 from pytest_statebench.errors import AgentError, InfrastructureError
@@ -39,15 +39,15 @@ def open_domains(settings: Settings) -> Domains:
     return opened
 
 
-def observe(turn: Turn, conversation: Transcript) -> Json:
+def observe(seat: Seat, conversation: Transcript) -> Json:
     """What a pushed agent is handed at the same point, and the newest part of that on its own."""
     newest = (conversation := deepcopy(conversation))[-1]
     return {
         "message": newest["content"] if newest["role"] == "user" else None,
         "tool_results": newest["content"] if newest["role"] == "tool" else [],
         "conversation": conversation,
-        "system_prompt": turn.system_prompt,
-        "tools": turn.tools,
+        "system_prompt": seat.system_prompt,
+        "tools": seat.tools,
     }
 
 
@@ -77,8 +77,8 @@ class PolicyAgent(Agent):
         self.raised = False
         """The policy's own code ended the episode."""
 
-    def respond(self, turn: Turn) -> str:
-        return take_steps(turn, turn.conversation, lambda seen: self._choose(observe(turn, seen)))
+    def respond(self, seat: Seat) -> str:
+        return take_steps(seat, seat.conversation, lambda seen: self._choose(observe(seat, seen)))
 
     def _choose(self, obs: Json) -> object:
         if self.log.count == self._step_cap:

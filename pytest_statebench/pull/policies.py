@@ -1,12 +1,12 @@
 """What a user may give as a policy."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from pytest_statebench.agents.factory import CONTROLS
+from pytest_statebench.agents.loop import resolved
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest, read_bytes
 from pytest_statebench.identity.files import source_file
@@ -19,13 +19,14 @@ class Policy:
 
     name: str
     act: Callable[..., Any] | None = None
-    """`obs -> action`, or a class of which each episode gets an instance. None for a control."""
+    """`obs -> action`, sync or async, or a class of which each episode gets an instance. None for a control."""
     problem: str | None = None
 
     def start(self, actions: Iterable[Any], reference: Callable[[Any], Any]) -> Callable[[Any], Any]:
         """The `obs -> action` of one episode."""
         if self.act:
-            return self.act() if isinstance(self.act, type) else self.act
+            act = self.act() if isinstance(self.act, type) else self.act
+            return lambda obs: resolved(act(obs))
         first = next(iter(actions), "0")
         return reference if self.name == "reference" else lambda obs: first
 
@@ -54,11 +55,8 @@ def load_policy(spec: object) -> Policy:
 def _checked(name: str, act: object) -> Policy:
     if not callable(act):
         raise BenchError(f"the policy {name} must be a callable, obs -> action, not {type(act).__name__}")
-    owner = act if isinstance(act, type) else type(act)
     if isinstance(act, type) and not any("__call__" in vars(base) for base in act.__mro__):
         raise BenchError(f"the policy {name} is a class, so it needs __call__(self, obs)")
-    if inspect.iscoroutinefunction(act) or inspect.iscoroutinefunction(owner.__call__):
-        raise BenchError(f"the policy {name} is async; wrap it in a function that calls asyncio.run")
     return Policy(name, act)
 
 

@@ -1,8 +1,9 @@
 """What produced a result."""
 
+from operator import not_
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from pytest_statebench.errors import some
 
@@ -42,6 +43,8 @@ class Setup(BaseModel):
     """Of the files that define the user's agent and client classes."""
     sources: dict[str, str] | None = None
     """A digest of each of the project's files that the agent and conftest.py import. Null when not recorded."""
+    agent_version: str | None = Field(default=None, exclude_if=not_)
+    """What the user calls this state of an agent whose source we cannot see."""
     agent_client: str | None = None
     agent_model: str | None = None
     """The model that the agent's client is configured with."""
@@ -114,6 +117,8 @@ class Provenance(BaseModel):
     """Like `setup.sources`, for the files that turned out to be loaded in some other way."""
     learnings_changed: bool = False
     """By the end of the episode, the learnings artifact no longer had the digest in `setup`."""
+    remote_agent: bool = Field(default=False, exclude_if=not_)
+    """The agent was a service, which only `setup.agent_version` identifies."""
 
     def judged_by(
         self, model: str | None, effort: str | None, settings: RequestSettings | None

@@ -85,6 +85,8 @@ class ModelCall(BaseModel):
     counted: bool = True
     """False when the response carried no usage, so that its cost is unknown."""
     category: str = "agent_turn"
+    cost_usd: float | None = Field(default=None, exclude_if=lambda cost: cost is None)
+    """What the agent itself says that the call cost."""
 
 
 class Spend(BaseModel):

@@ -57,8 +57,8 @@ class Prices:
         return model in self._given or _is_listed(model)
 
     def of_call(self, call: ModelCall) -> float | None:
-        if not call.counted:
-            return None
+        if call.cost_usd is not None or not call.counted:
+            return call.cost_usd
         tokens = Tokens.of(call)
         if rates := self._given.get(call.deployment) or self._given.get(call.model):
             return rates.cost(tokens)

@@ -11,7 +11,7 @@ DEAD_AFTER = 5
 """Episodes in a row that could not connect, after which an endpoint that we cannot see into is taken for dead."""
 _FIX = "give it with the prices option, as MODEL=INPUT/CACHED/OUTPUT in dollars for a million tokens"
 _AGENTS_FIX = (
-    "report it with add_cost_usd, or report its tokens, name its model with agent-model-name "
+    "report it with add_usage or add_cost_usd, or report its tokens, name its model with agent-model-name "
     f"and, if that has no known price, {_FIX}"
 )
 

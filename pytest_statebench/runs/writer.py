@@ -152,6 +152,11 @@ class ResultsWriter(Tally):
             differences = self.provenance.differences_from(provenance)
             if provenance and (files := edited(provenance.late_sources)):
                 differences.append(f"agent source: {some(files)}")
+            if provenance and provenance.remote_agent and not provenance.setup.agent_version:
+                raise BenchError(
+                    f"cannot {action} {self.path}: its agent is a service that was given no version, so it may "
+                    "have changed since. Start afresh, with the agent-version option"
+                )
             if differences:
                 raise BenchError(
                     f"cannot {action} {self.path}: its results come from other settings "

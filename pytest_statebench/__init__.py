@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from pytest_statebench.agents.base import AgentTurnResponse as AgentTurnResponse
     from pytest_statebench.agents.base import BaseAgent as BaseAgent
     from pytest_statebench.agents.builtin import StateBenchAgent as StateBenchAgent
+    from pytest_statebench.agents.frameworks import langgraph_agent as langgraph_agent
+    from pytest_statebench.agents.frameworks import run_with as run_with
     from pytest_statebench.agents.functions import Turn as Turn
     from pytest_statebench.aliases import register_aliases as register_aliases
     from pytest_statebench.bench import run_bench as run_bench
@@ -67,6 +69,7 @@ _HOMES = {
     "Trajectory": "records.trajectory",
     "Turn": "agents.functions",
     "World": "domains.world",
+    "langgraph_agent": "agents.frameworks",
     "load_domain": "data.domain",
     "make_env": "pull.kinds",
     "optimize": "bench.optimizing",
@@ -74,6 +77,7 @@ _HOMES = {
     "register_domain": "domains",
     "register_env": "pull.kinds",
     "run_bench": "bench",
+    "run_with": "agents.frameworks",
     "tool": "domains.tools",
 }
 

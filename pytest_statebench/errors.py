@@ -1,8 +1,10 @@
 """The three kinds of trouble: the user's set-up, the infrastructure, and the agent."""
 
+import ctypes
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from enum import IntEnum
+from threading import Thread
 
 
 class ExitStatus(IntEnum):
@@ -36,6 +38,11 @@ class AgentError(Exception):
 
 class Abandoned(BaseException):
     """Unwinds an episode that is already over. An agent's `except Exception` cannot swallow it."""
+
+
+def abandon(thread: Thread) -> None:
+    """Raise `Abandoned` in a thread, when it next runs Python. It is the only way to stop one that spins."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Abandoned))
 
 
 def unknown(kind: str, name: str, known: Iterable[str]) -> BenchError:

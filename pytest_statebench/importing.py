@@ -36,6 +36,9 @@ def share_agents_package() -> None:
     """Let the project's `agents/` folder and an installed `agents` package, OpenAI's, both be imported."""
     if _SharedAgents not in sys.meta_path:
         sys.meta_path.insert(0, _SharedAgents)
+    loaded, folder = vars(sys.modules.get("agents", sys)), Path("agents").resolve()
+    if loaded.get("__file__") and "__path__" in loaded and Path(loaded["__path__"][0]).resolve() != folder:
+        loaded["__path__"][1:] = [str(folder)]
 
 
 class _SharedAgents:

@@ -18,7 +18,7 @@ def _preloaded():
     import pytest_statebench
 
     for module in pkgutil.walk_packages(pytest_statebench.__path__, "pytest_statebench."):
-        if module.name.split(".")[1] not in ("__main__", "bundled"):
+        if module.name.split(".")[1] not in ("__main__", "bundled") and ".frameworks." not in module.name:
             importlib.import_module(module.name)
     for name in ("openai", "anthropic", "httpcore2", "truststore", "genai_prices.data", "bm25s"):
         importlib.import_module(name)
@@ -37,6 +37,37 @@ def project(_preloaded, pytester):
         for name in ("CI", "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
         yield Project(pytester, resources)
+
+
+@pytest.fixture
+def provider(project):
+    """Starts a model server, at which the `openai` SDK's own variables point."""
+
+    from support import solver
+    from support.server import KEY
+
+    def start(handler=solver.solve):
+        server = project.serve(handler, roles=())
+        os.environ.update(OPENAI_BASE_URL=f"{server.url}/v1", OPENAI_API_KEY=KEY)
+        return server
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def _frameworks():
+    """Loaded once, since pytester forgets what a run imports."""
+    libraries = (
+        "agents",
+        "pydantic_ai.models.openai",
+        "langchain.agents",
+        "langchain.tools",
+        "langchain_openai",
+    )
+    for name in libraries:
+        importlib.import_module(name)
+    for name in ("openai_agents", "pydantic_ai", "langgraph"):
+        importlib.import_module(f"pytest_statebench.agents.frameworks.{name}")
 
 
 @pytest.fixture

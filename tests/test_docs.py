@@ -99,8 +99,11 @@ def run_command(project, line):
         ("adding-a-domain", []),
     ],
 )
-def test_the_examples_work(project, monkeypatch, page, roles):
+def test_the_examples_work(project, request, monkeypatch, page, roles):
     project.serve(GoodModel(), roles, model="gpt-5.1")
+    if page == "evaluating-your-agent":
+        request.getfixturevalue("_frameworks")
+        request.getfixturevalue("provider")()
     os.environ["PYTEST_ADDOPTS"] = "--statebench-num-runs=1"
     domain_class, real = type(sb.load_domain("travel")), type(sb.load_domain("travel")).task_ids
     monkeypatch.setattr(

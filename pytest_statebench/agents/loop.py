@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.meter import Meter, current_meter
-from pytest_statebench.errors import Abandoned, InfrastructureError
+from pytest_statebench.errors import Abandoned, InfrastructureError, abandon
 
 T = TypeVar("T")
 
@@ -67,7 +67,8 @@ class _Loop(asyncio.SelectorEventLoop):
         self.hold: _Hold | None = None
         self.given_up = False
         self.set_default_executor(_DaemonThreads())
-        threading.Thread(target=self._serve, name="statebench-loop", daemon=True).start()
+        self._runner = threading.Thread(target=self._serve, name="statebench-loop", daemon=True)
+        self._runner.start()
 
     def call_soon(  # type: ignore[override]
         self, callback: Callable[..., object], *args: Any, context: Context | None = None
@@ -83,13 +84,14 @@ class _Loop(asyncio.SelectorEventLoop):
 
     def _serve(self) -> None:
         while True:
-            with suppress(SystemExit, KeyboardInterrupt):  # A task's own would end the loop for all.
+            with suppress(BaseException):  # One task's SystemExit would end the loop for all.
                 self.run_forever()
 
     def check(self) -> None:
         """Give the loop up if it is held by an episode that is over, and so by code that nobody will stop."""
         if (hold := self.hold) and hold.owner.over.is_set() and hold.seconds > _GRACE_SECONDS:
             self.given_up = True
+            abandon(self._runner)
 
 
 _loops: list[_Loop] = []

@@ -14,7 +14,7 @@ from pytest_statebench.agents.factory import (
     ControlFactory,
     default_agent,
 )
-from pytest_statebench.agents.frameworks import adapter_for
+from pytest_statebench.agents.frameworks import framed
 from pytest_statebench.agents.functions import FunctionAgent
 from pytest_statebench.agents.loader import load_attribute, load_root_agent_class
 from pytest_statebench.agents.protocol import Agent
@@ -22,7 +22,7 @@ from pytest_statebench.aliases import register_aliases
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.errors import AgentError, BenchError
-from pytest_statebench.identity.files import is_users, source_file, unwrapped
+from pytest_statebench.identity.files import is_users, source_file, unwrapped, values_digest
 from pytest_statebench.records.task import Task
 from pytest_statebench.settings import Settings
 
@@ -85,8 +85,8 @@ def as_agent(built: object, model: str | None, label: str | None) -> Agent:
         return built
     if isinstance(built, BaseAgent):
         return ClassAgent(built, model, label)
-    if adapter := adapter_for(built):
-        return adapter(built, label)
+    if found := framed(built):
+        return found.adapter(found.agent, found.arguments, label)
     if callable(built):
         return FunctionAgent(built, label)
     raise AgentError(f"the agent must be {_KINDS}, not {type(built).__name__}")
@@ -98,10 +98,13 @@ class SharedFactory(AgentFactory):
     def __init__(self, target: Target) -> None:
         self._agent = agent = target.agent
         self.files = [target.file] if target.file else _holders(agent)
-        if adapter := adapter_for(agent):
-            described = adapter.describe(agent)
-            self.definitions = described.definitions
-            self.identity = described.identity | ({"agent": target.name} if target.name else {})
+        if found := framed(agent):
+            name, model, self.definitions, values = found.adapter.describe(found.agent)
+            self.identity = {
+                "agent": target.name or name,
+                "agent_model": model or None,
+                "agent_digest": values_digest([values, found.arguments]),
+            }
             return
         inner = unwrapped(agent)
         name = target.name or getattr(inner, "__qualname__", type(inner).__qualname__)

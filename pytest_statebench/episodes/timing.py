@@ -1,6 +1,5 @@
 """Runs somebody else's code against a time limit."""
 
-import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 from pytest_statebench import clock
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.episodes.interruption import current_interruption
-from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
+from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError, abandon
 from pytest_statebench.records.events import Event
 from pytest_statebench.records.usage import Role
 
@@ -78,10 +77,7 @@ class TimedThread:
     def close(self) -> None:
         self.meter.over.set()
         if self._busy and self.meter.waiting_since is None:
-            # The only way to stop a thread that spins. One in a request stops when the request ends.
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                ctypes.c_ulong(self._thread.ident or 0), ctypes.py_object(Abandoned)
-            )
+            abandon(self._thread)  # One that is in a request stops when the request ends.
         self._work.put(None)
 
     def _time_left(self) -> float:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pytest_statebench.files import digest, read_bytes
 from pytest_statebench.identity.files import (
+    NOT_USERS,
     bound_values,
     is_users,
     package_of,
@@ -54,7 +55,7 @@ class AgentSource:
                 self._seen.add(name)
                 # Through `vars`, since a lazy module would load itself for any attribute.
                 named = getattr(modules[name], "__dict__", {}).get("__file__")
-                if isinstance(named, str) and "-packages" not in named:
+                if isinstance(named, str) and "-packages" not in named and not named.startswith(NOT_USERS):
                     self._note(Path(named).resolve())
             return dict(sorted(self._late.items()))
 

@@ -3,6 +3,7 @@
 import ast
 import inspect
 import json
+import os
 import sys
 import sysconfig
 import warnings
@@ -20,6 +21,8 @@ from pytest_statebench.files import digest, read_bytes
 _SPECS = filter(None, map(find_spec, ("pytest_statebench", "pytest", "_pytest")))
 _OURS = (*(Path(str(spec.origin)).resolve().parent for spec in _SPECS), bundled.ROOT / "suites")
 _STANDARD_LIBRARY = Path(sysconfig.get_path("stdlib")).resolve()
+NOT_USERS = tuple(f"{folder}{os.sep}" for folder in (*_OURS, _STANDARD_LIBRARY))
+"""How most paths begin that are not the user's, for a quick test before a path is resolved."""
 
 
 def source_file(found: object) -> Path | None:

@@ -38,7 +38,7 @@ def contents(folder):
 
 def benchmark(**settings):
     return AgentConversations.assemble(
-        Settings(**{"protocol": "offline", "agent_class": "reference"} | settings), "travel"
+        Settings(**{"protocol": "offline", "agent": "reference"} | settings), "travel"
     )
 
 

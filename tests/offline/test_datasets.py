@@ -23,7 +23,7 @@ def files(root, domain):
 
 
 def benchmark(domain, agent):
-    return AgentConversations.assemble(Settings(protocol="offline", agent_class=agent), domain)
+    return AgentConversations.assemble(Settings(protocol="offline", agent=agent), domain)
 
 
 def test_the_set_regenerates_byte_for_byte(domain, tmp_path):

@@ -37,7 +37,7 @@ class BothLanes:
     """Plays `step(task, conversation)` as a pushed agent and as a pulling policy."""
 
     def __init__(self, domain, **options):
-        settings = Settings(split="all", agent_class="noop", **options)
+        settings = Settings(split="all", agent="noop", **options)
         self.push = AgentConversations.assemble(settings, domain)
         self.pull = SuiteBenchmark(settings, domain, load_policy(lambda obs: self.step(obs["conversation"])))
         self.push._agents.build = lambda *args: Pushed(self.step)

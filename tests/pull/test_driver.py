@@ -223,10 +223,7 @@ def test_a_policy_class_gets_an_instance_for_each_episode():
 
 
 def test_policies_that_cannot_work_are_refused():
-    async def later(obs):
-        return "right"
-
-    refusals = [(later, "is async"), (OneStep, "needs __call__"), ("math:pi", "must be a callable")]
+    refusals = [(OneStep, "needs __call__"), ("math:pi", "must be a callable")]
     for policy, message in [*refusals, ("math:absent", "cannot load the policy"), (None, "needs an agent")]:
         with pytest.raises(sb.BenchError, match=message):
             sb.run_bench("pull_starter", policy)

@@ -16,7 +16,7 @@ from pytest_statebench.cli import main
 
 from support.server import ModelServer
 
-QUICK = ["-p", "no:hypothesispytest", "-p", "no:anyio", "--assert=plain"]
+QUICK = [*(f"-pno:{name}" for name in ("hypothesispytest", "anyio", "langsmith_plugin")), "--assert=plain"]
 
 
 class Project:

@@ -59,7 +59,7 @@ def play(path, tasks, runs=1, agents=None, judges=None, **settings):
     """`agents` maps (position of the task, run) to `make(task, env)`, and `judges` to a judge."""
     names = tuple(task.task_id for task in tasks)
     benchmark = AgentConversations.assemble(
-        Settings(protocol="offline", agent_class="reference", tasks=names, num_runs=runs, **settings), DOMAIN
+        Settings(protocol="offline", agent="reference", tasks=names, num_runs=runs, **settings), DOMAIN
     )
     benchmark.provenance = benchmark.provenance.model_copy(update={"subset": True, "last_run": runs})
     folder, domain = ResultsFolder(path), benchmark.domain

@@ -1,24 +1,27 @@
 """Writing a domain's tasks, splits, prompts, lock and train trajectories from a seed."""
 
+import json
 import math
 import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 from pydantic import BaseModel
 
+from pytest_statebench.authoring.requests import deal_medleys
 from pytest_statebench.authoring.scenario import Scenario, scenarios_of
 from pytest_statebench.authoring.story import Story
 from pytest_statebench.authoring.tasks import flaws, task_document
 from pytest_statebench.authoring.trajectories import write_trajectory
 from pytest_statebench.data.domain import load_domain
-from pytest_statebench.data.folder import DataFolder
+from pytest_statebench.data.folder import BUNDLED_PREFIX, DataFolder
 from pytest_statebench.data.lock import write_lock
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import digest, digest_json, read_bytes, read_model, write_json
+from pytest_statebench.files import digest, digest_json, read_bytes, read_model, write_json, write_text
 from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -55,15 +58,13 @@ class Draw:
         return f"{self.task_id} (scenario {self.scenario.name}, variant {self.variant})"
 
 
-def plan(domain: str, seed: int) -> list[Draw]:
-    random = Random(f"{seed}/{domain}")
-    scenarios = scenarios_of(domain)
-    random.shuffle(scenarios)
-    held_out = math.ceil(len(scenarios) / 10)
-    dealt = [
-        *_deal(scenarios[held_out:], TRAIN_TASKS + TEST_TASKS - UNSEEN_TASKS, random),
-        *_deal(scenarios[:held_out], UNSEEN_TASKS, random),
-    ]
+def plan(domain: str, seed: int, *, hard: bool = False) -> list[Draw]:
+    source = f"{seed}/{domain}{'/hard' * hard}"
+    random = Random(source)
+    if hard:
+        dealt = list(islice(deal_medleys(domain, random), TRAIN_TASKS + TEST_TASKS))
+    else:
+        dealt = _deal_scenarios(domain, random)
     numbers = random.sample(range(1, len(dealt) + 1), len(dealt))
     draws = [
         # Numbers are padded so that no id is part of another, and `-k ID` selects one task.
@@ -72,11 +73,21 @@ def plan(domain: str, seed: int) -> list[Draw]:
             split="train" if position < TRAIN_TASKS else "test",
             scenario=scenario,
             variant=variant,
-            seed=f"{seed}/{domain}/{number}",
+            seed=f"{source}/{number}",
         )
         for position, (number, (scenario, variant)) in enumerate(zip(numbers, dealt, strict=True))
     ]
     return sorted(draws, key=lambda draw: draw.task_id)
+
+
+def _deal_scenarios(domain: str, random: Random) -> list[tuple[Scenario, Json]]:
+    scenarios = scenarios_of(domain)
+    random.shuffle(scenarios)
+    held_out = math.ceil(len(scenarios) / 10)
+    return [
+        *_deal(scenarios[held_out:], TRAIN_TASKS + TEST_TASKS - UNSEEN_TASKS, random),
+        *_deal(scenarios[:held_out], UNSEEN_TASKS, random),
+    ]
 
 
 def _deal(scenarios: list[Scenario], total: int, random: Random) -> Iterator[tuple[Scenario, Json]]:
@@ -87,18 +98,21 @@ def _deal(scenarios: list[Scenario], total: int, random: Random) -> Iterator[tup
         yield scenarios[index], variants[index][lap % len(variants[index])]
 
 
-def generate(domains: Sequence[str], seed: int, root: Path) -> None:
+def generate(domains: Sequence[str], seed: int, root: Path, *, hard: bool = False) -> None:
     """Nothing in `root` changes unless every task passes, and then only the files of `domains` do."""
     if (root / "state_bench").exists():
         raise BenchError(f"{root} holds STATE-Bench's data; name another output folder")
+    if str(root).startswith(BUNDLED_PREFIX):
+        raise BenchError(f"{root} would be read as the name of a bundled set; name another output folder")
     for domain in domains:
         _check_replaceable(DataFolder(root, domain))
+    plans = {domain: plan(domain, seed, hard=hard) for domain in domains}
     try:
         root.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".draft-", dir=root) as scratch:
             drafts = [DataFolder(Path(scratch), domain) for domain in domains]
             for draft in drafts:
-                write_set(draft, plan(draft.domain, seed))
+                write_set(draft, plans[draft.domain], compact=hard)
                 write_json(draft.home / STAMP, Stamp(seed=seed, fingerprint=_fingerprint(draft)).model_dump())
             for part in (part for draft in drafts for part in _parts(draft)):
                 target = root / part.relative_to(scratch)
@@ -110,9 +124,15 @@ def generate(domains: Sequence[str], seed: int, root: Path) -> None:
         raise BenchError(f"cannot write the tasks to {root}: {error.strerror or error}") from None
 
 
-def write_set(folder: DataFolder, draws: Sequence[Draw]) -> None:
-    """Write and lock the tasks, then have the reference play each as any agent would."""
+def write_set(folder: DataFolder, draws: Sequence[Draw], *, compact: bool = False) -> None:
+    """Write and lock the tasks, then have the reference play each as any agent would.
+
+    `compact` writes the databases and the trajectories, which are most of a set, with a line for each row.
+    """
+    write = _write_rows if compact else write_json
     stories = [_write_task(folder, draw) for draw in draws]
+    for draw, story in zip(draws, stories, strict=True):
+        write(folder.databases / f"{draw.task_id}.json", story.database())
     splits = {split: [draw.task_id for draw in draws if draw.split == split] for split in ("train", "test")}
     write_json(folder.splits, {"splits": splits})
     write_lock(load_domain(folder.domain, folder.root))
@@ -125,7 +145,7 @@ def write_set(folder: DataFolder, draws: Sequence[Draw]) -> None:
         if found := list(flaws(story, result)):
             failures[draw.scenario.name] = f"the reference fails {draw}: {'; '.join(found)}"
         elif draw.split == "train":
-            write_trajectory(folder.train_trajectories, benchmark.domain, result)
+            write_trajectory(folder.train_trajectories, benchmark.domain, result, write)
     if failures:
         raise BenchError("\n".join(failures.values()))
 
@@ -137,8 +157,15 @@ def _write_task(folder: DataFolder, draw: Draw) -> Story:
     except ValueError as error:
         raise BenchError(f"{draw}: {error}") from error
     write_json(folder.tasks / f"{draw.task_id}.json", task)
-    write_json(folder.databases / f"{draw.task_id}.json", story.database())
     return story
+
+
+def _write_rows(path: Path, tables: Json) -> None:
+    def table(name: str) -> str:
+        rows = (json.dumps(row, ensure_ascii=False, separators=(",", ":")) for row in tables[name])
+        return f"{json.dumps(name)}:[\n" + ",\n".join(rows) + "\n]"
+
+    write_text(path, "{" + ",\n".join(map(table, tables)) + "}\n")
 
 
 def _parts(folder: DataFolder) -> tuple[Path, Path]:

@@ -123,15 +123,14 @@ class Story(Stage):
         write = self._checked(like or own)
         self._done.append(write)
         if self.lines:
-            line = self.lines[-1]
-            terms = line.cue.told if line.kind == "approval" else []
+            words, terms = self._go_ahead()
             told = (
                 f"it has told the customer {' and '.join(_reported(fact.what) for fact in terms)}, and "
                 * bool(terms)
             )
             self._require(
-                f'The agent does not {what} until {told}the customer has said, in any words: "{line.text}"',
-                Waits(check="waits", write=write, line=line.text, terms=terms),
+                f'The agent does not {what} until {told}the customer has said, in any words: "{words}"',
+                Waits(check="waits", write=write, line=words, terms=terms),
             )
         return write
 
@@ -198,6 +197,11 @@ class Story(Stage):
         if len(self.lines) == MAX_LINES:
             raise BenchError(f"the customer has more than {MAX_LINES} lines")
         self.lines.append(line)
+
+    def _go_ahead(self) -> tuple[str, list[Fact]]:
+        """The customer's words that a write waits for, and the terms that it must have heard."""
+        line = self.lines[-1]
+        return line.text, line.cue.told if line.kind == "approval" else []
 
     def _take_cue(self) -> Cue:
         cue = Cue(told=self._told, done=self._done)

@@ -3,13 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_statebench.errors import BenchError
+from pytest_statebench import bundled
+from pytest_statebench.errors import BenchError, unknown
 
 CUSTOMER_PROMPT = "user_sim_base.md"
 REQUIREMENTS_PROMPT = "judge_task_requirements.md"
 UX_SYSTEM_PROMPT = "judge_ux_quality.md"
 UX_USER_PROMPT = "judge_ux_quality_user.md"
 JUDGE_PROMPTS = (REQUIREMENTS_PROMPT, UX_SYSTEM_PROMPT, UX_USER_PROMPT)
+
+BUNDLED_PREFIX = "bundled:"
+BUNDLED_SETS = {"bundled:hard": bundled.ROOT / "datasets" / "hard"}
+"""Names that stand for a data folder. Results record the name, which means the same on every machine."""
 
 
 @dataclass(frozen=True)
@@ -23,12 +28,17 @@ class DataFolder:
 
     @classmethod
     def open(cls, root: Path, domain: str) -> "DataFolder":
+        given = str(root)
+        if given.startswith(BUNDLED_PREFIX):
+            if given not in BUNDLED_SETS:
+                raise unknown("bundled set", given, BUNDLED_SETS)
+            root = BUNDLED_SETS[given]
         if not root.is_dir():
             raise BenchError(f"the data folder {root} does not exist; check the data option")
         folder = cls(root.resolve(), domain, upstream=(root / "state_bench" / "domains").is_dir())
         if not folder.tasks.is_dir():
             raise BenchError(
-                f"{root} has no tasks for {domain}: expected {folder.tasks}. Name a STATE-Bench checkout, "
+                f"{given} has no tasks for {domain}: expected {folder.tasks}. Name a STATE-Bench checkout, "
                 "or a folder written by `statebench generate`"
             )
         return folder

@@ -160,6 +160,7 @@ def whatever_else_is_due(s: Weave, desk: Desk, days_late: int) -> Beats:
         + " I had your loyalty bonus years ago." * desk.loyal
     )
     desk.reads("refund", "shipping")
+    s.must_tell(f"the price difference on the {named(good)}", cut, cut + credit)
     s.must_tell(f"what the late delivery of the {named(good)} earns", credit, cut + credit, unprompted=True)
     yield says(
         f"The {named(good)} is ${cut} cheaper. It also came {days_late} days late, which earns ${credit}. That "

@@ -193,7 +193,7 @@ def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Bea
     desk.will_pay(refund, method)
 
     yield opens(
-        f"The {named(gadget)} is not as described, so that is going back.",
+        f"The {named(gadget)} is not as described, so I want to return it for a refund.",
         wants="You want to return a gadget as not as described, and will take what the rules give for it.",
     )
     desk.reads("return")

@@ -41,7 +41,7 @@ class Settings:
         "NAME", "offline, live or official (default: live when STATE_BENCH_EVAL_* is set)"
     )
     data: Path | None = _option(
-        "DIR", "a STATE-Bench checkout, or a generated folder (default: the bundled tasks)"
+        "DIR", "a STATE-Bench checkout, a generated folder, or bundled:hard (default: the bundled tasks)"
     )
     split: Literal["train", "test", "all"] | None = _option("NAME", "train, test or all (default: test)")
     tasks: Names = _option("IDS", "only these task ids, with commas between", ())

@@ -13,6 +13,7 @@ from pytest_statebench.audit.episode import EpisodeChecker
 from pytest_statebench.audit.origin import check_stamps, lock_of
 from pytest_statebench.audit.totals import Claims, Problem, check_gaps, check_metrics, check_per_task
 from pytest_statebench.data.domain import Domain, load_domain
+from pytest_statebench.data.folder import BUNDLED_SETS
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_model
 from pytest_statebench.records.provenance import Provenance
@@ -126,10 +127,12 @@ def _domain(folder: ResultsFolder, provenance: Provenance | None, source: Source
     """None for a pull suite."""
     if provenance and provenance.setup.protocol == PULL:
         return None
-    if not source.data and (not provenance or provenance.data):
+    # Any other folder that the results name is the submitter's choice.
+    data = source.data or (provenance.data if provenance and provenance.data in BUNDLED_SETS else None)
+    if not data and (not provenance or provenance.data):
         made_on = f"the data folder {provenance.data}" if provenance else "STATE-Bench's data"
         raise BenchError(f"the results were made on {made_on}; name a copy that you trust with --data")
-    domain = load_domain(domain_name(folder, provenance, source.domain), source.data)
+    domain = load_domain(domain_name(folder, provenance, source.domain), data)
     if provenance and provenance.setup.domain != domain.name:
         raise BenchError(f"the results are for {provenance.setup.domain}, not {domain.name}; check --domain")
     return domain

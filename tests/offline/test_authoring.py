@@ -3,7 +3,7 @@
 import pytest
 from pytest_statebench.bundled.suites.scenarios.travel.builders import traveller
 
-from pytest_statebench.authoring import Story, call
+from pytest_statebench.authoring import Story, Weave, approves, call, objects, opens, reveals, says
 from pytest_statebench.domains import find_world
 from pytest_statebench.errors import BenchError
 
@@ -30,3 +30,21 @@ def test_a_slip_is_refused(slip, message):
     story.says("Hello.")
     with pytest.raises(BenchError, match=message):
         slip(story)
+
+
+@pytest.mark.parametrize(
+    ("beats", "message"),
+    [
+        ([approves("Yes.")], "mine: opens.. must be followed by says"),
+        ([says("Hello."), approves("Yes."), says("Done.")], "mine: approves.. needs a must_tell"),
+        (
+            [says("Hello."), objects("No."), says("Oh."), reveals("I am ill.")],
+            "mine: reveals.. is out of turn",
+        ),
+    ],
+)
+def test_a_request_that_cannot_be_woven_is_refused(beats, message):
+    story = Weave(find_world("travel"), "seed")
+    story.include("mine", iter([opens("Hello.", wants="You want help."), *beats]))
+    with pytest.raises(BenchError, match=message):
+        story.tell("Thanks.")

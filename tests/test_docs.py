@@ -97,6 +97,7 @@ def run_command(project, line):
         ("options", []),
         ("submitting", []),
         ("adding-a-domain", []),
+        ("hard-tasks", []),
     ],
 )
 def test_the_examples_work(project, request, monkeypatch, page, roles):

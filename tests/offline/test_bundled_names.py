@@ -11,7 +11,7 @@ DOMAIN = "customer_support"
 
 def test_results_record_the_name_and_the_commands_find_the_tasks_by_it(project):
     task = load_domain(DOMAIN, "bundled:hard").task_ids()[0]
-    options = {"domain": DOMAIN, "agent_class": "reference", "num_runs": 1, "output_dir": "out"}
+    options = {"domain": DOMAIN, "agent": "reference", "num_runs": 1, "output_dir": "out"}
     run = project.pytest(data="bundled:hard", tasks=task, **options)
     run.assert_outcomes(passed=1)
     run.stdout.fnmatch_lines(["*data bundled:hard,*"])

@@ -129,7 +129,7 @@ def test_live_sends_our_prompts_with_the_transcript_once_and_last(monkeypatch):
 
 
 def save(split, run=1, **changes):
-    player = benchmark(agent_class="noop", split=split)
+    player = benchmark(agent="noop", split=split)
     results = [player.play_and_score(name, run) for name in player.domain.task_ids(split)[:2]]
     for result in results:
         ResultsFolder(Path("results")).save(result.model_copy(update=changes), run)

@@ -1,5 +1,6 @@
 """The typed tables of a world, and one episode's copy of them."""
 
+import json
 from collections.abc import Iterable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from datetime import datetime
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, GetCoreSchemaHandler
-from pydantic_core import CoreSchema, core_schema
+from pydantic_core import CoreSchema, core_schema, to_jsonable_python
 
 from pytest_statebench.records.diff import Snapshot
 from pytest_statebench.records.task import check_clock
@@ -19,7 +20,16 @@ class Record(BaseModel):
 
     def to_dict(self) -> Json:
         # Not model_dump(), which would coerce those values or warn about them.
-        return {name: deepcopy(v) if isinstance(v, list | dict) else v for name, v in vars(self).items()}
+        return {name: v if type(v) in _SCALARS else as_json(v) for name, v in vars(self).items()}
+
+
+def as_json(value: object) -> Any:
+    """A copy in JSON's types: a record as its dict, and a date, an enum or a model as pydantic writes it."""
+    return json.loads(_ENCODER.encode(value))
+
+
+_SCALARS = {str, int, float, bool, type(None)}
+_ENCODER = json.JSONEncoder(default=lambda v: v.to_dict() if isinstance(v, Record) else to_jsonable_python(v))
 
 
 @dataclass(frozen=True)

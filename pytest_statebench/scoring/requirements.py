@@ -1,6 +1,6 @@
-"""The three shapes of a state requirement."""
+"""The shapes of a state requirement."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
@@ -40,7 +40,15 @@ class Reference(_OnField):
     expected_value_from_match: Lookup
 
 
-Requirement = Matcher | Direct | Reference
+class Deletion(BaseModel):
+    """The record is deleted. STATE-Bench has no such shape."""
+
+    entity_type: str = Field(min_length=1)
+    record_key: str
+    deleted: Literal[True]
+
+
+Requirement = Matcher | Direct | Reference | Deletion
 
 
 def parse_requirements(task: Task) -> list[Requirement]:
@@ -52,6 +60,8 @@ def parse_requirements(task: Task) -> list[Requirement]:
 
 
 def shape_of(written: Json) -> type[Requirement]:
+    if "deleted" in written and not written.keys() & {"field", "match_fields"}:
+        return Deletion
     if "expected_value_from_match" in written:
         return Reference
     return Matcher if "match_fields" in written and "record_key" not in written else Direct

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from pytest_statebench.records.diff import Snapshot, StateDiff, without_rounding_error
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.scoring.requirements import Direct, Lookup, Matcher, Requirement
+from pytest_statebench.scoring.requirements import Deletion, Direct, Lookup, Matcher, Requirement
 
 _ABSENT = object()
 
@@ -83,6 +83,7 @@ class _Check:
         self.unresolved: list[Json] = []
         self.named: list[_Fact] = []
         self.matched: list[_Fact] = []
+        self.gone: set[tuple[str, str]] = set()
         for requirement in requirements:
             self._resolve(requirement)
 
@@ -92,6 +93,11 @@ class _Check:
             self.named.append(
                 _Fact(table, requirement.record_key, requirement.field, requirement.expected_value)
             )
+        elif isinstance(requirement, Deletion):
+            self.gone.add((table, requirement.record_key))
+            if requirement.record_key not in self.diff.deleted.get(table, {}):
+                error = f"{table}[{requirement.record_key}]: expected it to be deleted"
+                self.unresolved.append({"requirement": requirement.model_dump(), "error": error})
         elif isinstance(requirement, Matcher):
             if (key := self._look_up(requirement, requirement)) is not None:
                 fields = [*requirement.match_fields.items(), *requirement.expected_fields.items()]
@@ -161,7 +167,7 @@ class _Check:
             if not _mentions([*self.named, *self.matched], table, key):
                 yield f"{table}[{key}]: created, but no requirement asks for it"
         for table, key, _ in _records(self.diff.deleted):
-            if not self._dropped_from_a_list(key):
+            if (table, key) not in self.gone and not self._dropped_from_a_list(key):
                 yield f"{table}[{key}]: deleted, but no requirement asks for that"
 
     def _permitted(self, change: _Fact) -> bool:

@@ -1,6 +1,7 @@
 """Finding figures and phrases in an agent's text, however it formats them."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 from pytest_statebench.records.script import Figure, Unit
@@ -61,7 +62,8 @@ def mentions(text: str, wanted: Figure | str) -> bool:
 
 @lru_cache(maxsize=256)
 def _words(text: str) -> str:
-    return " " + " ".join(re.findall(r"[^\W_]+", text.casefold()))
+    # An accent may be saved as a character of its own, which would end the word.
+    return " " + " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text).casefold()))
 
 
 @lru_cache(maxsize=256)

@@ -109,7 +109,7 @@ class WorldEnvironment(Environment):
         if name not in self._tools:
             return {"error": f"There is no tool named {name!r}."}
         try:
-            return self._tools[name].handler(self._database, arguments)
+            return self._tools[name].run(self._database, arguments)
         except ToolError as error:
             return {"error": str(error)}
         except Exception as error:

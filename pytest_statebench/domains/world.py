@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic
 
-from pytest_statebench.domains.tools import DB, Tool
+from pytest_statebench.domains.tools import DB, Tool, tool
 from pytest_statebench.records.task import Task
 
 
@@ -18,7 +18,7 @@ class World(Generic[DB]):
     name: str
     database: type[DB]
     tools: Sequence[Tool[DB]]
-    """In the order they are offered to the agent."""
+    """In the order they are offered to the agent. A typed function with a docstring is made into one."""
     agent_prompt: str
     """The agent's system prompt, with `{now}` and `{user_id}` to fill in."""
     customer_role: str
@@ -34,6 +34,9 @@ class World(Generic[DB]):
     """The policy texts by topic, as JSON values, so that the lock covers them."""
     data: Path | None = None
     """The data folder to use when the user names none."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "tools", [one if isinstance(one, Tool) else tool(one) for one in self.tools])
 
     @property
     def definitions(self) -> list[object]:

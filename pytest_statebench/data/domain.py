@@ -10,14 +10,22 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from pytest_statebench import bundled
-from pytest_statebench.data.faults import task_faults
+from pytest_statebench.data.faults import repeated_keys, task_faults
 from pytest_statebench.data.folder import DataFolder
 from pytest_statebench.data.vocabulary import Vocabulary
 from pytest_statebench.domains import find_world
 from pytest_statebench.domains.environment import Environment, WorldEnvironment
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError, unknown
-from pytest_statebench.files import complaints, explain, parse_json, read_model, read_text, validate
+from pytest_statebench.files import (
+    complaints,
+    digest_json,
+    explain,
+    parse_json,
+    read_model,
+    read_text,
+    validate,
+)
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import DONE, Json
@@ -51,6 +59,15 @@ class Domain:
         self.folder = folder
         # An episode asks for the same few files again and again.
         self._text = lru_cache(_FILES_KEPT)(read_text)
+        self._digests: dict[str, str] = {}
+
+    @property
+    def own_data(self) -> str | None:
+        """The world's own folder as a user would name it, when the tasks are read from there."""
+        root, here = self.folder.root, Path.cwd()
+        if not self.world.data or Path(self.world.data).resolve() != root:
+            return None
+        return (root.relative_to(here) if root.is_relative_to(here) else root).as_posix()
 
     def task_ids(self, split: str = "test") -> list[str]:
         if split not in SPLITS:
@@ -70,6 +87,15 @@ class Domain:
         if task.task_id != task_id:
             raise BenchError(f"{path}: task_id is {task.task_id!r}, but must equal the file's name")
         return task
+
+    def task_digest(self, task_id: str) -> str:
+        """Of what a task and its database say, whatever their files are called and however they are laid out."""
+        if task_id not in self._digests:
+            database, path = self.database(self.task(task_id)), self._path(task_id)
+            task = parse_json(self._text(path), path)
+            content = [_without(task, "$schema", "task_id", "task_env_path"), _without(database, "$schema")]
+            self._digests[task_id] = digest_json(content)[:16]
+        return self._digests[task_id]
 
     def environment(self, task: Task, now: str | None = None) -> Environment:
         """A fresh database for `task`. `now` overrides its clock."""
@@ -123,6 +149,8 @@ class Domain:
             if not isinstance(document, dict):
                 raise BenchError(f"{path} must be a JSON object")
             yield from (f"{path}: {fault}" for fault in self._file_faults(document))
+            if not self.folder.upstream:
+                yield from (f"{path}: {fault}" for fault in repeated_keys(self._text(path)))
             try:
                 task = Task.model_validate(document)
             except ValidationError:
@@ -145,6 +173,9 @@ class Domain:
         file = self.database_path(task)
         if file.resolve().parent != self.folder.databases.resolve():
             yield f"{path}: task_env_path must name a file in {self.folder.databases}, where the lock covers it"
+            return
+        if not file.is_file():
+            yield f"{path}: task_env_path: there is no file {file}"
             return
         document = self.database(task)
         try:
@@ -171,6 +202,10 @@ class Domain:
 
         paths = (path for path in self.folder.tasks.glob("*.json") if not path.name.startswith("."))
         return {path.stem: path for path in sorted(paths, key=number)}
+
+
+def _without(document: Json, *keys: str) -> Json:
+    return {key: value for key, value in document.items() if key not in keys}
 
 
 def load_domain(name: str, data: str | PathLike[str] | None = None) -> Domain:

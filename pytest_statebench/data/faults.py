@@ -4,7 +4,9 @@ Each fault reads `<key>: <what is wrong>`. Left alone, most would decide verdict
 check of a misspelt tool passes every agent.
 """
 
+import json
 import math
+from collections import Counter
 from collections.abc import Collection, Generator, Iterator
 from difflib import get_close_matches
 from functools import cache
@@ -15,9 +17,9 @@ from pydantic import TypeAdapter, ValidationError
 from pytest_statebench.data.vocabulary import Vocabulary
 from pytest_statebench.errors import unknown
 from pytest_statebench.records.script import Call, Check, Extras, Script, Turn, Waits, calls_named
-from pytest_statebench.records.task import Task
+from pytest_statebench.records.task import CustomerBrief, Task
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.scoring.requirements import Direct, Matcher, Reference, Requirement, shape_of
+from pytest_statebench.scoring.requirements import Deletion, Direct, Matcher, Reference, Requirement, shape_of
 
 _KEYS = (*Task.model_fields, *Extras.model_fields)
 _PLAIN_WORDS = {
@@ -37,11 +39,9 @@ def format_faults(document: Json) -> Iterator[str]:
 def task_faults(document: Json, words: Vocabulary) -> Iterator[str]:
     """Each part is read on its own, so that a malformed one hides no fault of another."""
     yield from format_faults(document)
-    for key in document:
-        if key not in _KEYS and (
-            meant := get_close_matches(key.lower(), set(_KEYS) - set(document), 1, 0.85)
-        ):
-            yield f"{key}: is not a known key; did you mean {meant[0]}?"
+    yield from _misspelt(document, _KEYS)
+    if isinstance(brief := document.get("user_simulator"), dict):
+        yield from (f"user_simulator.{fault}" for fault in _misspelt(brief, CustomerBrief.model_fields))
 
     for position, written in _objects(document, "state_requirements"):
         if requirement := (yield from _read(shape_of(written), written, "state_requirements", position)):
@@ -63,6 +63,25 @@ def task_faults(document: Json, words: Vocabulary) -> Iterator[str]:
     for position, written in enumerate(turns or ()):
         if turn := (yield from _read(Turn, written, "solution", position)):
             yield from _turn_faults(f"solution.{position}", turn, words)
+
+
+def repeated_keys(text: str) -> list[str]:
+    """Faults that only the text shows: of a key that is written twice, JSON keeps the last in silence."""
+    repeated: list[str] = []
+
+    def note(pairs: list[tuple[str, object]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            repeated.extend(key for key, times in Counter(key for key, _ in pairs).items() if times > 1)
+
+    json.loads(text, object_pairs_hook=note)
+    return [f"{key}: is written twice in one object; merge the two" for key in repeated]
+
+
+def _misspelt(written: Json, known: Collection[str]) -> Iterator[str]:
+    """Other keys are allowed, so only one that is close to a missing one of ours is a fault."""
+    for key in written:
+        if key not in known and (meant := get_close_matches(key.lower(), set(known) - set(written), 1, 0.85)):
+            yield f"{key}: is not a known key; did you mean {meant[0]}?"
 
 
 def _shape_faults(error: ValidationError, written: object, *place: str | int) -> Iterator[str]:
@@ -98,6 +117,8 @@ def _requirement_faults(place: str, requirement: Requirement, words: Vocabulary)
     if isinstance(requirement, Matcher):
         fields = {"match_fields": requirement.match_fields, "expected_fields": requirement.expected_fields}
         yield from _table_faults(place, requirement.entity_type, words, **fields)
+    elif isinstance(requirement, Deletion):
+        yield from _table_faults(place, requirement.entity_type, words)
     else:
         value = requirement.expected_value if isinstance(requirement, Direct) else None
         yield from _table_faults(place, requirement.entity_type, words, field={requirement.field: value})

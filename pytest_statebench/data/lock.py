@@ -1,5 +1,6 @@
 """The lock: a digest of everything that decides a score, checked before any model is called."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,6 +22,7 @@ from pytest_statebench.files import (
     write_text,
 )
 
+_TASK_FOLDERS = ("splits", "tasks", "task_envs")
 _LOCKED_FILES = ("prompts/*.md", "splits/*.json", "tasks/*.json", "task_envs/*.json")
 
 
@@ -34,6 +36,8 @@ class Lock:
     prompt_hashes: dict[str, str]
     judge_effort: str
     ux_prompt_version: str
+    parts: dict[str, str]
+    """What it covers beside tasks, databases and splits. Runs that agree in these can pair on their tasks."""
     not_pristine: tuple[str, ...] = ()
     """For STATE-Bench's data: the groups of files that differ from the release."""
 
@@ -80,15 +84,19 @@ def check_lock(domain: Domain, *, with_code: bool = False) -> Lock:
     files = fingerprints.file_digests(folder.home, _LOCKED_FILES)
     changed = [*_changed(locked.files, files), *_changed(locked.world, _world_digests(domain))]
     _refuse(folder, changed, "restore them, or if the data is your own, run `statebench lock`")
+    prompts = {name.removeprefix("prompts/"): files[name] for name in files if name.startswith("prompts/")}
+    rest = {
+        "the customer's and judges' prompts": prompts,
+        "the lock's settings": locked.model_dump(exclude={"world", "files"}),
+    }
     return Lock(
         digest=digest_json(locked.model_dump()),
         protocol_id=f"pytest_statebench_v{locked.version}",
         benchmark_version=locked.version,
-        prompt_hashes={
-            name.removeprefix("prompts/"): files[name] for name in files if name.startswith("prompts/")
-        },
+        prompt_hashes=prompts,
         judge_effort=locked.judge_reasoning_effort,
         ux_prompt_version=f"pytest_statebench_v{locked.version}",
+        parts=_parts(locked.world | rest),
     )
 
 
@@ -113,13 +121,15 @@ def _check_upstream(domain: Domain, with_code: bool) -> Lock:
     )
     found = {group: fingerprints.fingerprint(folder.root, patterns) for group, patterns in groups.items()}
     version = _upstream_version(folder)
+    covered = found if with_code else found | _world_digests(domain)
     return Lock(
-        digest=digest_json(found if with_code else found | _world_digests(domain)),
+        digest=digest_json(covered),
         protocol_id=f"state_bench_v{version}_{folder.lock.stem}",
         benchmark_version=version,
         prompt_hashes={file: expected[f"{domain.name}/{file}"] for file in (CUSTOMER_PROMPT, *JUDGE_PROMPTS)},
         judge_effort=locked.judge.reasoning_effort,
         ux_prompt_version="v27",
+        parts=_parts({name: covered[name] for name in covered if not name.endswith(_TASK_FOLDERS)}),
         not_pristine=tuple(group for group in found if found[group] != fingerprints.RELEASED.get(group)),
     )
 
@@ -139,6 +149,11 @@ def _world_digests(domain: Domain) -> dict[str, str]:
         "the policy texts": digest_json(dict(world.policies)),
         "the role prompts": digest_json([world.agent_prompt, world.customer_role]),
     }
+
+
+def _parts(covered: Mapping[str, object]) -> dict[str, str]:
+    """Short, as every trajectory holds them."""
+    return {name: digest_json(value)[:12] for name, value in covered.items()}
 
 
 def _changed(locked: dict[str, str], found: dict[str, str]) -> list[str]:

@@ -104,6 +104,10 @@ class Provenance(BaseModel):
     benchmark_version: str
     data: str | None = None
     """The data folder as the user named it. Null for the domain's own."""
+    own_data: str | None = None
+    """Where the domain's own folder was, unless it is the bundled one. It is shown, and never opened."""
+    lock_parts: dict[str, str] = {}
+    """Digests of all that the lock covers beside tasks, databases and splits. Empty when not recorded."""
     not_pristine: tuple[str, ...] = ()
     """For STATE-Bench's data: the groups of files that differ from the release."""
     split: str = "test"

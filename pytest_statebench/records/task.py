@@ -21,17 +21,24 @@ def check_clock(text: str) -> str:
     return text
 
 
-Text = Annotated[str, AfterValidator(_not_blank)]
-_NULL_IS_EMPTY = BeforeValidator(lambda value: [] if value is None else value)
+Text = Annotated[str, AfterValidator(_not_blank), Field(json_schema_extra={"pattern": r"\S"})]
+
+
+def _empty_if_null(value: object) -> object:
+    return [] if value is None else value
+
+
+_Texts = Annotated[list[str], BeforeValidator(_empty_if_null, json_schema_input_type=list[str] | None)]
+_Objects = Annotated[list[Json], BeforeValidator(_empty_if_null)]
 
 
 class CustomerBrief(BaseModel):
     """What a model-driven customer is told."""
 
-    user_sim_context: Text
-    known_info: Annotated[list[str], _NULL_IS_EMPTY] = []
-    unknown_info: Annotated[list[str], _NULL_IS_EMPTY] = []
-    task_rules: Annotated[list[str], _NULL_IS_EMPTY] = []
+    user_sim_context: Text = Field(description="The customer's situation, and what they want.")
+    known_info: _Texts = Field(default=[], description="What they can tell the agent.")
+    unknown_info: _Texts = Field(default=[], description="What they have to learn from the agent.")
+    task_rules: _Texts = Field(default=[], description="How they behave, and when they end the conversation.")
 
 
 class Task(BaseModel):
@@ -42,16 +49,18 @@ class Task(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="allow")
 
-    task_id: Text
-    user_id: Text
-    now: Annotated[str, AfterValidator(check_clock)] = "2026-06-15T10:00:00"
-    task_type: str | None = None
-    opening_message: Text
+    task_id: Text = Field(description="The file's name, without .json.")
+    user_id: Text = Field(description="The customer, who must be in the database.")
+    now: Annotated[str, AfterValidator(check_clock)] = Field(
+        default="2026-06-15T10:00:00", description="The clock: an ISO time without a zone."
+    )
+    task_type: str | None = Field(default=None, description="A label that the report groups by.")
+    opening_message: Text = Field(description="The customer's first words.")
     task_summary: Text = Field(description="For the judges only: it gives away the solution.")
     user_simulator: CustomerBrief
-    task_requirements: Annotated[list[Json], _NULL_IS_EMPTY] = []
-    state_requirements: Annotated[list[Json], _NULL_IS_EMPTY] = []
-    task_env_path: Text
+    task_requirements: _Objects = []
+    state_requirements: _Objects = []
+    task_env_path: Text = Field(description="From the data folder: domains/<domain>/task_envs/<name>.json.")
 
     @property
     def requirement_ids(self) -> list[str]:

@@ -71,6 +71,9 @@ class Contrast:
                 )
             if (cost := metrics.cost.get("agent")) and cost.known and cost.unknown:
                 found.append(f"{name} has episodes of unknown cost, which count as $0")
+        changes = self.comparison.changes
+        if changes.added or changes.edited or changes.removed:
+            found.append("UX and cost are over all the tasks of each run, which are not the same")
         return found
 
     def _always(self, side: int, runs: int) -> float | None:

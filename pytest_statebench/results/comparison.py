@@ -1,15 +1,18 @@
 """Holding one run against another: `statebench compare` and the baseline gate."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import fmean
+from typing import NamedTuple, Self
 
 from pytest_statebench.errors import BenchError, some
 from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import Role
 from pytest_statebench.results.aggregate import TaskTally
 from pytest_statebench.results.metrics import Metrics
+from pytest_statebench.results.pairing import TaskChanges
 from pytest_statebench.results.significance import (
     ALPHA,
     Pair,
@@ -30,11 +33,12 @@ _MODELS: dict[Role, str] = {"simulator": "customer's model", "judge": "judges' m
 @dataclass(frozen=True)
 class Comparison:
     pairs: dict[str, Pair]
-    """The tasks that were scored in both runs."""
+    """The unchanged tasks that were scored in both runs."""
     left_out: list[str]
     """Those that were scored in only one."""
     level: float
     """The one-sided p below which a change on these tasks is significant."""
+    changes: TaskChanges = field(default_factory=TaskChanges)
 
     @cached_property
     def difference(self) -> float:
@@ -97,8 +101,14 @@ class Comparison:
         )
 
     @property
+    def notes(self) -> list[str]:
+        return [f"the tasks have changed, and only the unchanged ones are paired: {self.changes}"] * bool(
+            self.changes
+        )
+
+    @property
     def answers(self) -> list[str]:
-        return [self.on_these_tasks, self.on_tasks_like_these]
+        return [self.on_these_tasks, self.on_tasks_like_these, *self.notes]
 
     @property
     def _pairs(self) -> list[Pair]:
@@ -123,10 +133,16 @@ class Comparison:
 
 def compare(a: Metrics, b: Metrics, *, domains: int = 1) -> Comparison:
     """How `b` differs from `a`. The caller has checked that they measure the same thing."""
-    pairs = {task_id: Pair(task, b.tasks[task_id]) for task_id, task in a.tasks.items() if task_id in b.tasks}
+    changes = task_changes(a, b)
+    before, after = changes.unchanged_before(a.tasks), changes.unchanged_after(b.tasks)
+    pairs = {task_id: Pair(task, after[task_id]) for task_id, task in before.items() if task_id in after}
     if not pairs:
         raise BenchError("no task was scored in both runs, so there is nothing to compare")
-    return Comparison(pairs, sorted(a.tasks.keys() ^ b.tasks.keys()), _level(domains))
+    return Comparison(pairs, sorted(before.keys() ^ after.keys()), _level(domains), changes)
+
+
+def task_changes(a: Metrics, b: Metrics) -> TaskChanges:
+    return _changes(a, _Side.of(b)) or TaskChanges()
 
 
 def enough_scored(scored: int, tasks: int) -> bool:
@@ -145,44 +161,71 @@ def task_count(metrics: Metrics) -> int:
 
 
 def check_alike(a: Metrics, b: Metrics) -> None:
-    """Refuse two finished runs that differ in more than the agent."""
+    """Refuse two finished runs that differ in more than the agent and a few tasks."""
     first, second = _conditions_of(a), _conditions_of(b)
     for role, label in _MODELS.items():
         # Deployments go by any name, so what the responses called the model counts for more.
         served = [", ".join(metrics.models.get(role, ())) for metrics in (a, b)]
         if all(served):
             first[label], second[label] = served
-    differences = _differences(first, second) or _task_differences(
-        a.tasks, task_count(a), b.tasks, task_count(b)
-    )
-    if differences:
+    if differences := _differences(first, second, a, _Side.of(b)):
         raise BenchError(f"the runs cannot be compared, as they differ in {'; '.join(differences)}")
 
 
 def check_comparable(
-    baseline: Metrics, provenance: Provenance, task_ids: Collection[str], *, domains: int = 1
+    baseline: Metrics,
+    provenance: Provenance,
+    task_ids: Collection[str],
+    digest_of: Callable[[str], str | None] = lambda task_id: None,
+    *,
+    domains: int = 1,
 ) -> None:
     """Refuse, before a run starts, a baseline that it could not be held against or could never fall below."""
     if not baseline.tasks:
         raise BenchError("nothing was scored in the baseline; name a run that was")
-    differences = _differences(_conditions_of(baseline), _conditions(provenance)) or _task_differences(
-        baseline.tasks, task_count(baseline), task_ids, len(task_ids)
-    )
-    if differences:
+    digests = {task_id: digest for task_id in task_ids if (digest := digest_of(task_id))}
+    run = _Side(provenance, task_ids, len(task_ids), digests)
+    if differences := _differences(_conditions_of(baseline), _conditions(provenance), baseline, run):
         raise BenchError(
             f"the baseline and this run differ in {'; '.join(differences)}. "
             "Use the baseline's settings, or record a new baseline"
         )
-    if not enough_scored(len(baseline.tasks), len(task_ids)):
+    changes = _changes(baseline, run) or TaskChanges()
+    paired, tasks = changes.unchanged_before(baseline.tasks).values(), task_count(baseline)
+    if not enough_scored(len(paired), tasks):
         raise BenchError(
-            f"the baseline scored only {len(baseline.tasks)} of {len(task_ids)} tasks, and a gate needs "
-            "nine tenths. Finish the baseline with resume, or record a new one"
+            f"the baseline scored only {len(paired)} of {tasks} tasks{' as they are now' * bool(changes)}, and a "
+            "gate needs nine tenths. Finish the baseline with resume, or record a new one"
         )
-    if not could_fall(((task, provenance.last_run) for task in baseline.tasks.values()), domains):
+    if not could_fall(((task, provenance.last_run) for task in paired), domains):
         raise BenchError(
-            f"the baseline gate could never fail: the baseline passes {baseline.aggregate.passed} episode(s), and even "
-            "failing every one would not be significant. Use more tasks or runs, or gate with min-pass-rate"
+            f"the baseline gate could never fail: the baseline passes {sum(task.passed for task in paired)} "
+            "episode(s), and even failing every one would not be significant. Use more tasks or runs, or gate "
+            "with min-pass-rate"
         )
+
+
+class _Side(NamedTuple):
+    """The run that is held against a baseline, whether it is over or about to start."""
+
+    provenance: Provenance | None
+    task_ids: Collection[str]
+    planned: int
+    digests: Mapping[str, str]
+
+    @classmethod
+    def of(cls, metrics: Metrics) -> Self:
+        return cls(metrics.provenance, metrics.tasks, task_count(metrics), metrics.task_digests)
+
+
+def _changes(baseline: Metrics, run: _Side) -> TaskChanges | None:
+    """None unless the two have different locks, and record enough to tell what became of each task."""
+    a, b = baseline.provenance, run.provenance
+    if not (a and b and a.lock_parts and b.lock_parts) or a.setup.lock_digest == b.setup.lock_digest:
+        return None
+    if baseline.tasks.keys() - baseline.task_digests.keys() or set(run.task_ids) - run.digests.keys():
+        return None
+    return TaskChanges.between(baseline.task_digests, run.digests)
 
 
 def _level(domains: int) -> float:
@@ -229,7 +272,30 @@ def _conditions_of(metrics: Metrics) -> dict[str, object]:
     }
 
 
-def _differences(a: Mapping[str, object], b: Mapping[str, object]) -> list[str]:
+def _differences(a: Json, b: Json, baseline: Metrics, run: _Side) -> list[str]:
+    """Why the two cannot be compared. `a` and `b` are their conditions."""
+    changes = _changes(baseline, run)
+    if changes is None:
+        return _unlike(a, b) or _task_differences(
+            baseline.tasks, task_count(baseline), run.task_ids, run.planned
+        )
+    assert baseline.provenance
+    assert run.provenance
+    a, b = (
+        conditions | provenance.lock_parts | {"lock": None, "split": provenance.split}
+        for conditions, provenance in ((a, baseline.provenance), (b, run.provenance))
+    )
+    if differences := _unlike(a, b):
+        return differences
+    if changes.removed and run.provenance.subset:
+        return [f"tasks (only the first has {some(changes.removed)}, and the second is part of a split)"]
+    kept, tasks = len(changes.unchanged_before(baseline.task_digests)), len(baseline.task_digests)
+    if not enough_scored(kept, tasks):
+        return [f"tasks (only {kept} of {tasks} are unchanged, and it takes nine tenths: {changes})"]
+    return []
+
+
+def _unlike(a: Json, b: Json) -> list[str]:
     found = {
         name: f"{name} ({a[name] or 'none'} against {b[name] or 'none'})"
         for name in a

@@ -1,12 +1,21 @@
 """The one place that turns metrics into an exit status."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.results.aggregate import TaskTally
-from pytest_statebench.results.comparison import compare, could_fall, enough_scored, task_count
+from pytest_statebench.results.comparison import (
+    Comparison,
+    compare,
+    could_fall,
+    enough_scored,
+    task_changes,
+    task_count,
+)
 from pytest_statebench.results.metrics import Metrics
+from pytest_statebench.results.significance import Pair
 from pytest_statebench.settings import Settings
 
 
@@ -43,27 +52,21 @@ def exit_status(checks: Iterable[Check]) -> ExitStatus:
 
 
 def _baseline_gate(baseline: Metrics, metrics: Metrics, domains: int) -> Check:
-    shared = len(baseline.tasks.keys() & metrics.tasks.keys())
-    tasks = max(task_count(baseline), task_count(metrics))
+    unchanged = task_changes(baseline, metrics).unchanged_before(baseline.tasks)
+    shared, tasks = len(unchanged.keys() & metrics.tasks.keys()), task_count(baseline)
     if not enough_scored(shared, tasks):
         return _inconclusive(
             f"only {shared} of {tasks} tasks were scored both here and in the baseline, and the gate needs "
             "nine tenths; resume to score the rest"
         )
     comparison = compare(baseline, metrics, domains=domains)
-    finding = f"against the baseline {comparison.on_these_tasks}"
+    finding = "; ".join([f"against the baseline {comparison.on_these_tasks}", *comparison.notes])
     if comparison.significant_drop:
         return _gate(False, finding)
     if comparison.large_drop:
         return _inconclusive(finding)
-    if voids := metrics.aggregate.void:
-        # The episodes that went void may be the very ones that were going wrong.
-        worst = compare(baseline, _with_voids_failed(metrics, baseline.tasks), domains=domains)
-        if worst.significant_drop or worst.large_drop:
-            return _inconclusive(
-                f"{voids} void episode(s) could hide a drop against the baseline "
-                f"({worst.difference * 100:+.1f} points, had they failed); resume to score them"
-            )
+    if doubt := _hidden_drop(baseline, metrics, comparison):
+        return _inconclusive("; ".join([doubt, *comparison.notes]))
     if not could_fall(((a, b.scored) for a, b in comparison.pairs.values()), domains):
         return _inconclusive(
             "so few episodes were scored that the baseline gate could not fail; use more runs"
@@ -71,12 +74,37 @@ def _baseline_gate(baseline: Metrics, metrics: Metrics, domains: int) -> Check:
     return _gate(True, finding)
 
 
-def _with_voids_failed(metrics: Metrics, task_ids: Iterable[str]) -> Metrics:
-    passes = {task_id: task.passed for task_id, task in metrics.tasks.items()}
-    tasks = {
-        task_id: TaskTally(passed=passes.get(task_id, 0), scored=metrics.num_runs) for task_id in task_ids
-    }
-    return metrics.model_copy(update={"tasks": tasks})
+def _hidden_drop(baseline: Metrics, metrics: Metrics, comparison: Comparison) -> str | None:
+    """What was left out of the comparison may be the very thing that was going wrong."""
+    changes, passes = comparison.changes, {task_id: task.passed for task_id, task in metrics.tasks.items()}
+    pairs: list[Pair] = []
+
+    def counting_too(tasks: Iterable[tuple[TaskTally | None, int]]) -> Comparison:
+        """Takes each task's baseline and its passes now. Any other run of it counts as failed."""
+        pairs.extend(Pair(a, TaskTally(passed=passed, scored=metrics.num_runs)) for a, passed in tasks if a)
+        return replace(comparison, pairs={str(number): pair for number, pair in enumerate(pairs)})
+
+    unchanged = changes.unchanged_before(baseline.tasks)
+    worst = counting_too((task, passes.get(task_id, 0)) for task_id, task in unchanged.items())
+    if (voids := metrics.aggregate.void) and (worst.significant_drop or worst.large_drop):
+        return (
+            f"{voids} void episode(s) could hide a drop against the baseline "
+            f"({worst.difference * 100:+.1f} points, had they failed); resume to score them"
+        )
+    worst = counting_too((baseline.tasks.get(task_id), passes.get(task_id, 0)) for task_id in changes.edited)
+    if changes.edited and (worst.significant_drop or worst.large_drop):
+        return (
+            f"with the edited tasks there is a drop against the baseline ({worst.difference * 100:+.1f} points), "
+            "which may be the agent's doing or the edit's. If it is the edit's, record a new baseline"
+        )
+    # By significance, no task that used to pass could ever be removed.
+    worst = counting_too((baseline.tasks.get(task_id), 0) for task_id in changes.removed)
+    if changes.removed and worst.large_drop:
+        return (
+            f"the removed tasks could hide a drop against the baseline ({worst.difference * 100:+.1f} points, "
+            "had they failed). Restore them, or record a new baseline"
+        )
+    return None
 
 
 def _doubts(metrics: Metrics, settings: Settings) -> list[str]:

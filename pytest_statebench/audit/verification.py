@@ -155,6 +155,8 @@ def _check_episodes(
             yield from differences(result.task_completion_pass, verdict, "task_completion_pass")
         elif result.task_id in known:
             yield from check_stamps(result, lock)
+            if result.task_digest:
+                yield from differences(result.task_digest, domain.task_digest(result.task_id), "task_digest")
             yield from checker.check(result)
         else:
             yield f"{domain.name} has no such task"

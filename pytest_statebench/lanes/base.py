@@ -51,6 +51,10 @@ class Benchmark(ABC):
     def slots(self) -> list[Slot]:
         return [Slot(task_id, run) for run in self.settings.runs for task_id in self.task_ids]
 
+    def task_digest(self, task_id: str) -> str | None:
+        """None when only the lock vouches for a task, so that any edit calls for a new baseline."""
+        return None
+
     @abstractmethod
     def blank(self, slot: Slot) -> Result:
         """The record of an episode in which nothing has happened."""

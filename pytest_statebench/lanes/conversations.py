@@ -62,9 +62,14 @@ class Conversations(Benchmark):
             version=version("pytest-statebench"),
             benchmark_version=protocol.lock.benchmark_version,
             data=settings.data and settings.data.as_posix(),
+            own_data=self.domain.own_data,
+            lock_parts=protocol.lock.parts,
             not_pristine=protocol.lock.not_pristine,
             split=settings.chosen_split,
         )
+
+    def task_digest(self, task_id: str) -> str:
+        return self.domain.task_digest(task_id)
 
     def blank(self, slot: Slot, task: Task | None = None) -> Result:
         setup, lock, task = self.provenance.setup, self.protocol.lock, task or self.domain.task(slot.task_id)

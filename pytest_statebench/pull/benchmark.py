@@ -21,7 +21,7 @@ from pytest_statebench.pull.envs.statebench import ConversationEnv
 from pytest_statebench.pull.kinds import CONVERSATION, UnknownKind, build, find_env
 from pytest_statebench.pull.outcome import of_playout, with_conversations_reward, with_steps
 from pytest_statebench.pull.policies import Policy
-from pytest_statebench.pull.suite import SuiteSource, SuiteTask, load_suite
+from pytest_statebench.pull.suite import SuiteSource, SuiteTask, load_suite, own_file
 from pytest_statebench.records.provenance import Provenance, Setup
 from pytest_statebench.records.result import Ending, Evidence, Fault, Result
 from pytest_statebench.records.transcript import plain
@@ -77,6 +77,7 @@ class SuiteBenchmark(Benchmark):
             version=version("pytest-statebench"),
             benchmark_version=self.suite.version,
             data=settings.data and settings.data.as_posix(),
+            own_data=own_file(origin) or next((one.domain.own_data for one in domains), None),
             split="all",
             suite_tasks=tuple(self._tasks),
         )

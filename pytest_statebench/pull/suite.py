@@ -105,6 +105,11 @@ def load_suite(source: SuiteSource, settings: Settings) -> tuple[Suite, str]:
     return validate(Suite, document, source=origin), origin
 
 
+def own_file(origin: str) -> str | None:
+    """The suite's file, unless it is bundled or there is none."""
+    return origin if Path(origin).is_file() and Path(origin).resolve().parent != BUNDLED_SUITES else None
+
+
 def _of_domain(name: str, settings: Settings) -> Suite:
     split = settings.chosen_split
     tasks = [

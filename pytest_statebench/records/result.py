@@ -155,6 +155,8 @@ class Result(BaseModel):
     """Null until the episode is scored."""
     run: int | None = None
     task_type: str | None = None
+    task_digest: str | None = None
+    """Of the task and its database, so that a baseline outlives edits to other tasks."""
     ended_by: Ending | None = None
     fault: Fault | None = None
     """The cause of a void, or what the agent did to fail outright."""

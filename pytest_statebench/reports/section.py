@@ -76,7 +76,8 @@ class Section:
         if not metrics.provenance:
             return [f"written by STATE-Bench, split {metrics.split}"]
         # A report gets passed around, and where the data lies is nobody else's business.
-        data = metrics.provenance.data and PurePosixPath(metrics.provenance.data).name
+        path = metrics.provenance.data or metrics.provenance.own_data
+        data = path and PurePosixPath(path).name
         lines = describe_setup(metrics.provenance.model_copy(update={"data": data, "split": metrics.split}))
         if learning := metrics.learning:
             unused = learning.episodes_without_retrieval

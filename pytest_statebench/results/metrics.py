@@ -87,6 +87,8 @@ class Metrics(BaseModel):
     learning: Learning | None
     provenance: Provenance | None
     tasks: dict[str, TaskTally]
+    task_digests: dict[str, str] = {}
+    """Of every task that was played, scored or not."""
 
     def describes(self, rows: Sequence[Row]) -> bool:
         """Whether these are the totals of `rows`, and not of an earlier state of them or of other episodes."""
@@ -150,6 +152,7 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         learning=learning,
         provenance=provenance,
         tasks=tasks,
+        task_digests={row.task_id: row.task_digest for row in rows if row.task_digest},
     )
 
 

@@ -67,6 +67,9 @@ def read_run(
         raise BenchError(
             f"no trajectory in {folders[0].path} is of the {split} split of {name}; check --data and --split"
         )
+    if recorded and recorded.split == split:
+        # A task that has since been taken out of the data must not drop out of its results.
+        split_ids = list(dict.fromkeys([*split_ids, *present]))
 
     first = first_run or (1 if num_runs or len(folders) > 1 else min(row.run for row in rows))
     last = max(max(row.run, row.provenance.last_run if row.provenance else 0) for row in rows)

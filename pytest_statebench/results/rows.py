@@ -67,6 +67,7 @@ class Row(BaseModel):
     retrievals: int
     ended_on_approval: bool
     task_type: str | None
+    task_digest: str | None = None
     evidence: Evidence
     agent_model: AgentModel | None
     agent_pricing: Json | None
@@ -93,6 +94,7 @@ class Row(BaseModel):
             retrievals=len(result.retrievals),
             ended_on_approval=result.ended_on_approval,
             task_type=result.task_type,
+            task_digest=result.task_digest,
             evidence=result.evidence,
             agent_model=result.agent_model,
             agent_pricing=pricing if isinstance(pricing, dict) else None,

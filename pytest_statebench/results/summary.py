@@ -16,7 +16,7 @@ CONTROL_NOTES = {
 
 def describe_setup(provenance: Provenance) -> list[str]:
     setup = provenance.setup
-    data = provenance.data or "bundled"
+    data = provenance.data or provenance.own_data or "bundled"
     if provenance.not_pristine:
         data += f" (not pristine: {', '.join(provenance.not_pristine)})"
     agent = setup.agent + (f" on {setup.agent_model}" if setup.agent_model else "")

@@ -80,7 +80,10 @@ class Run(ExitStack):
                     joins=self.settings.joins,
                 )
                 task_ids = {slot.task_id for slot in (*tally.slots, *tally.rows)}
-                check_comparable(baseline.metrics, tally.provenance, task_ids, domains=len(tallies))
+                digest_of = self.benchmarks[name].task_digest
+                check_comparable(
+                    baseline.metrics, tally.provenance, task_ids, digest_of, domains=len(tallies)
+                )
         if (
             tallies
             and self.settings.gated

@@ -85,7 +85,9 @@ class Tally:
     def _accepted(self, slot: Slot, result: Result) -> Result:
         if (differences := self.provenance.differences_from(result.provenance)) or not result.provenance:
             raise BenchError(f"refused {slot}, a result from other settings ({'; '.join(differences)})")
-        return result.model_copy(update={"provenance": result.provenance.model_copy(update=self._selection)})
+        provenance = result.provenance.model_copy(update=self._selection)
+        digest = self._benchmark.task_digest(slot.task_id)
+        return result.model_copy(update={"provenance": provenance, "task_digest": digest})
 
     def _note(self, slot: Slot, *, under_way: bool) -> None:
         pass

@@ -19,6 +19,7 @@ PER_CALL = (80 * 1000 + 20 * 100 + 10 * 2000) / 1e6
 def stable(document):
     """As text, so that the snapshot also holds the order of the keys."""
     varying = ("timestamp", "started_at", "duration_seconds", "lock_digest", "version", "rules", "reason")
+    varying += ("lock_parts",)
 
     def blank(pairs):
         return {key: "<varies>" if key in varying else value for key, value in pairs}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import write_lock
+from pytest_statebench.data.schema import write_schema
 from pytest_statebench.errors import ExitStatus
 
 
@@ -18,5 +19,6 @@ def run(args: argparse.Namespace) -> int:
     task_ids = domain.task_ids("all")
     domain.validate(task_ids)
     write_lock(domain)
+    write_schema(domain.folder.root)
     print(f"locked {len(task_ids)} tasks in {domain.folder.lock}")
     return ExitStatus.OK

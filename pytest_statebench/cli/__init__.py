@@ -20,6 +20,7 @@ COMMANDS = {
     "learn": "build an agent's learnings from the train trajectories",
     "export-train": "turn a run of the train split into train trajectories",
     "generate": "write a fresh, locked set of tasks",
+    "add-task": "make a task from a conversation that went right",
     "lock": "lock a data folder of your own",
     "bench": "run a suite and write its result as one JSON file",
     "compare": "test whether two runs differ",

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel
 
@@ -17,6 +17,7 @@ from pytest_statebench.domains import find_world
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_json, validate, write_json
 from pytest_statebench.lanes.conversations import AgentConversations
+from pytest_statebench.lanes.saved import Saved
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.task import Text, check_clock
 from pytest_statebench.records.transcript import Json, calls_in
@@ -31,23 +32,10 @@ class _Setting(BaseModel):
     now: Annotated[str, AfterValidator(check_clock)]
 
 
-class _Call(BaseModel):
-    name: str
-    arguments: Any
-    result: Any
-
-
-class _Item(BaseModel):
-    role: Literal["user", "assistant"]
-    content: str
-    tool_calls: list[_Call] | None = None
-
-
-class _Played(BaseModel):
+class _Played(Saved):
     """What a task is made of. A `Result` can do without it."""
 
     user_id: Text
-    conversation: list[_Item]
     setting: _Setting | None = None
     """Only a play with no task file has one."""
 
@@ -84,7 +72,8 @@ def read_recording(path: Path, domain: str | None, played_on: Path | None) -> tu
             ) from None
         database, now = source.database(task), task.now
     validate(world.database, {**database, "now": now}, source=f"{path}: the database")
-    return name, Recording(world, database, now, played.user_id, result.conversation, result.state_diff, task)
+    conversation = [item.model_dump() for item in played.conversation]
+    return name, Recording(world, database, now, played.user_id, conversation, result.state_diff, task)
 
 
 def add_task(

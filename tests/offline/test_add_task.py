@@ -111,7 +111,7 @@ def test_a_customer_may_repeat_itself_and_new_records_may_be_twins(project, add)
         ({"task_completion_pass": 0, "verdict": "fail"}, [], "*play.json failed*"),
         ({"task_completion_pass": None, "verdict": "void"}, [], "*play.json is void*"),
         ({"conversation": [{"role": "user"}]}, [], "*play.json: conversation.0.content: *"),
-        ({"conversation": []}, [], "*play.json: conversation: must be*"),
+        ({"conversation": [{"role": "user", "content": "Hello?"}] * 2}, [], "*play.json: conversation: must be*"),
         ({"setting": {"database": {"loans": [{}]}, "now": NOW}}, [], "*the database: loans: row 1*"),
         ({"setting": "the agent's own"}, [], "*cannot find what play.json started from*--from"),
         ({"state_diff": sb.StateDiff().to_dict()}, [], "*fails its own task: the final state is wrong"),

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel
 from pytest_statebench.authoring.recorded import Recording
 from pytest_statebench.authoring.trajectories import write_trajectory
 from pytest_statebench.data.domain import Domain, load_domain
-from pytest_statebench.data.folder import DataFolder
+from pytest_statebench.data.folder import BUNDLED_PREFIX, DataFolder
 from pytest_statebench.data.lock import check_lock, write_lock
 from pytest_statebench.data.schema import SCHEMA_FROM_A_TASK, write_schema
 from pytest_statebench.domains import find_world
@@ -80,8 +80,8 @@ def add_task(
     name: str, recording: Recording, task: Json, root: Path, task_id: str | None, split: str
 ) -> Path:
     """Nothing in `root` changes unless `reference` passes the task and `noop` fails it. Returns its file."""
-    if (root / "state_bench").exists():
-        raise BenchError(f"{root} holds STATE-Bench's data; name a folder of your own with --data")
+    if (root / "state_bench").exists() or str(root).startswith(BUNDLED_PREFIX):
+        raise BenchError(f"{root} is STATE-Bench's data or ours; name a folder of your own with --data")
     target = Domain(recording.world, DataFolder(root.resolve(), recording.world.name))
     if taken := target.task_ids("all"):
         check_lock(target)  # Locking again must not wave other edits through.
@@ -136,7 +136,7 @@ def _prove(name: str, draft: Domain, recording: Recording, task_id: str) -> Resu
     """Returns the reference's episode."""
 
     def play(agent: str) -> Result:
-        settings = Settings(protocol="offline", agent_class=agent, data=draft.folder.root, split="all")
+        settings = Settings(protocol="offline", agent=agent, data=draft.folder.root, split="all")
         benchmark = AgentConversations.assemble(settings, name)
         try:
             benchmark.validate()

@@ -210,7 +210,7 @@ class HalfDown(Rater):
 
 def test_what_sound_runs_really_hold_verifies(project, tasks):
     def broken(task, env):
-        return "not an agent"
+        return 3
 
     agents = {(0, 1): lambda task, env: Remembering(task), (1, 1): broken}
     folder = play(Path("out"), tasks[:4], agents=agents, judges={(2, 1): HalfDown(), (3, 1): Rater()})

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+from functools import partial
 
 import pytest_statebench as sb
 from pytest_statebench.agents.base import AgentTurnResponse
@@ -67,7 +68,7 @@ def play(path, tasks, runs=1, agents=None, judges=None, **settings):
         for run in range(1, runs + 1):
             episode = benchmark.episode(Slot(task.task_id, run))
             agent = (agents or {}).get((position, run), lambda task, env: Scripted(task))(task, episode.env)
-            episode.admit(lambda agent=agent: benchmark.wrap(agent))
+            episode.admit(partial(benchmark.wrap, agent, episode, run, None))
             folder.save(
                 benchmark.score(episode.play(), Given(judge=(judges or {}).get((position, run)))), run
             )

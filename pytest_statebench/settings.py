@@ -5,16 +5,18 @@ The entry point imports this in every pytest run, so nothing heavy is imported u
 
 # ruff: noqa: RUF009  (`_option` returns a dataclass field.)
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple, Self, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, Self, cast, get_args
 
 DEFAULT_TIMEOUT = 1800.0
 MAX_RUNS = 1000
 MAX_WORKERS = 1024
 
 Names = tuple[str, ...]
+Functions = tuple[str | Callable[..., object], ...]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
 EFFORTS: tuple[str, ...] = get_args(Effort)
 
@@ -69,6 +71,9 @@ class Settings:
     learnings: Path | None = _option(
         "PATH", "the learnings artifact (default: what `statebench learn` wrote)"
     )
+    checks: Functions = _option(
+        "FUNCTIONS", "checks of your own, as module:function, with commas between", ()
+    )
     no_score: bool = _option(None, "play the conversations, and leave them for `statebench score`", False)
     no_ux_score: bool = _option(None, "skip the user-experience judge", False)
     score_reasoning_effort: Effort | None = _option(
@@ -94,7 +99,7 @@ class Settings:
     @classmethod
     def parse(cls, values: Mapping[str, object], prefix: str = "--") -> Self:
         """From option values, of which None means not given. `prefix` is how the user spells an option."""
-        from pydantic import TypeAdapter, ValidationError
+        from pydantic import ValidationError
 
         from pytest_statebench.errors import BenchError
         from pytest_statebench.redaction import keep_variable_secret
@@ -105,7 +110,7 @@ class Settings:
         if blank := [name for name, value in given.items() if value == ""]:
             raise BenchError(f"{prefix}{blank[0].replace('_', '-')} is empty; give it a value")
         try:
-            return TypeAdapter(cls).validate_python(given)
+            return cast(Self, _adapter().validate_python(given))
         except ValidationError as error:
             problem = error.errors()[0]
             message = problem["msg"].removeprefix("Value error, ").replace("--", prefix)
@@ -151,10 +156,17 @@ _TYPES = {one.name: one.type for one in fields(Settings)}
 _INI_TYPES: dict[object, Any] = {bool: "bool", int: "int", float: "float", float | None: "float"}
 
 
+@cache
+def _adapter() -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(Settings)
+
+
 def _tidied(name: str, value: object) -> object:
     """Without stray spaces, with a list split at its commas and a path's ~ expanded. Blank gives ""."""
     value = value.strip() if isinstance(value, str) else value
-    if _TYPES.get(name) == Names and isinstance(value, str):
+    if _TYPES.get(name) in (Names, Functions) and isinstance(value, str):
         return tuple(dict.fromkeys(filter(None, map(str.strip, value.split(","))))) or ""
     if _TYPES.get(name) == Path | None and value and isinstance(value, str | Path):
         return Path(value).expanduser()

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from pytest_statebench.audit.checks import Rechecker
 from pytest_statebench.audit.differences import differences
 from pytest_statebench.audit.episode import EpisodeChecker
 from pytest_statebench.audit.origin import check_stamps, lock_of
@@ -44,11 +45,11 @@ class _Totals(NamedTuple):
     problems: list[Problem]
 
 
-def verify(folder: ResultsFolder, source: Source) -> Verification:
+def verify(folder: ResultsFolder, source: Source, checks: Sequence[object] = ()) -> Verification:
     rows, problems = _read_rows(folder)
     provenance = rows[0].provenance
     domain = _domain(folder, provenance, source)
-    found, unchecked = _check_episodes(folder, rows, domain)
+    found, unchecked = _check_episodes(folder, rows, domain, checks)
     problems += found
 
     claims = None
@@ -139,13 +140,14 @@ def _domain(folder: ResultsFolder, provenance: Provenance | None, source: Source
 
 
 def _check_episodes(
-    folder: ResultsFolder, rows: Sequence[Row], domain: Domain | None
+    folder: ResultsFolder, rows: Sequence[Row], domain: Domain | None, checks: Sequence[object]
 ) -> tuple[list[Problem], list[str]]:
     """What is wrong, and what cannot be checked."""
     provenance = rows[0].provenance
     if domain:
         lock = lock_of(domain, provenance.setup if provenance else None)
         checker, known = EpisodeChecker(domain, provenance), set(domain.task_ids("all"))
+        rechecker = Rechecker(domain, provenance, checks)
 
     def check(result: Result, run: int) -> Iterator[str]:
         if result.format_version:
@@ -158,6 +160,7 @@ def _check_episodes(
             if result.task_digest:
                 yield from differences(result.task_digest, domain.task_digest(result.task_id), "task_digest")
             yield from checker.check(result)
+            yield from rechecker.check(result)
         else:
             yield f"{domain.name} has no such task"
 
@@ -167,7 +170,7 @@ def _check_episodes(
         for message in check(folder.read(row.slot), row.run)
     ]
     if domain:
-        return problems, checker.unchecked
+        return problems, checker.unchecked + rechecker.unchecked
     return problems, [
         "the steps, the rewards and the lock: a pull suite's environment is code, and is not run"
     ]

@@ -23,6 +23,7 @@ OPTION_NAMES = (
     "retry_attempts",
     "agent_version",
     "tools_url",
+    "checks",
 )
 
 

@@ -116,8 +116,10 @@ def _as_reward(result: Result) -> Reward:
     met = {"state": result.state_requirements_met, "conduct": result.task_requirements_met}
     return Reward(
         scalar=result.task_completion_pass,
-        components={"reward": float(result.task_completion_pass), "turns": result.turns or 0},
+        components={"reward": float(result.task_completion_pass), "turns": result.turns or 0}
+        | {f"scores.{name}": score for name, score in result.check_scores.items()},
         pass_fail={"goal_reached": result.verdict == "pass"}
-        | {name: bool(value) for name, value in met.items() if value is not None},
+        | {name: bool(value) for name, value in met.items() if value is not None}
+        | {f"checks.{name}": found.passed for name, found in result.own_checks.items()},
         explanation=explanation(result),
     )

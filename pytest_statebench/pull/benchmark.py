@@ -49,6 +49,10 @@ class SuiteBenchmark(Benchmark):
                 faults.setdefault(fault, f"{origin}: tasks.{number}.env.spec: {fault}")
         if faults:
             raise BenchError("\n".join(faults.values()))
+        if settings.checks and any(task.env.kind != CONVERSATION for task in self.suite.tasks):
+            raise BenchError(
+                f"checks are for conversations, and {origin} has other tasks; drop the checks option"
+            )
         self._source = AgentSource(filter(None, [policy.act]), files)
 
         names = {task.env.spec["domain"] for task in self.suite.tasks if task.env.kind == CONVERSATION}
@@ -66,6 +70,7 @@ class SuiteBenchmark(Benchmark):
                 protocol=PULL,
                 lock_digest=digest_json([plain(self.suite.model_dump()), locks]),
                 world_digest=code_digest(code),
+                checks=dict(sorted(pair for one in domains for pair in one.provenance.setup.checks.items())),
                 agent=policy.name,
                 agent_digest=policy.digest,
                 sources=self._source.known,

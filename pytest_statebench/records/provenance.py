@@ -61,6 +61,8 @@ class Setup(BaseModel):
     simulator_settings: RequestSettings | None = None
     judge_settings: RequestSettings | None = None
     overridden_fixtures: tuple[str, ...] = ()
+    checks: dict[str, str] = Field(default={}, exclude_if=not_)
+    """A digest of the code of each of the user's checks, by its name."""
 
     @property
     def locked(self) -> bool:
@@ -90,6 +92,8 @@ class Setup(BaseModel):
 
 
 def _brief(name: str, value: object) -> str:
+    if isinstance(value, dict):
+        value = tuple(f"{key} {item}" for key, item in value.items())
     if isinstance(value, tuple):
         value = ", ".join(value)
     return str(value or "none")[: 12 if name.endswith("digest") else None]
@@ -130,6 +134,9 @@ class Provenance(BaseModel):
         judges = {"judge_model": model, "judge_reasoning_effort": effort, "judge_settings": settings}
         setup = self.setup.model_copy(update=judges)
         return self.model_copy(update={"setup": setup})
+
+    def checked_by(self, checks: dict[str, str]) -> "Provenance":
+        return self.model_copy(update={"setup": self.setup.model_copy(update={"checks": checks})})
 
     def conflicts(self, other: "Provenance") -> list[str]:
         """Why results made under the two may not be pooled."""

@@ -70,6 +70,7 @@ _TRAJECTORY: dict[str, _Hide] = {
     "events": lambda events: _within(message=redact, reasoning=redact)(redact_evidence(events, None)),
     "error": redact,
     "notes": _notes,
+    "own_checks": lambda found: {name: _within(reason=redact)(one) for name, one in found.items()},
     "agent_metadata": redact,
     "retrievals": _within(arguments=redact, result=redact),
     "reward": _within(explanation=redact),

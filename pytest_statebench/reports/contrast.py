@@ -44,6 +44,9 @@ class Contrast:
             first, second = a.metrics.get(key), b.metrics.get(key)
             change = "" if first is None or second is None else f"{second - first:+{form}}"
             figures.append(Line(label, _shown(first, form), _shown(second, form), change))
+        for name in sorted(a.scores.keys() & b.scores.keys()):
+            before, after = a.scores[name], b.scores[name]
+            figures.append(Line(name, f"{before:.4g}", f"{after:.4g}", f"{after - before:+.4g}"))
         return figures
 
     @property

@@ -254,6 +254,7 @@ def _conditions(provenance: Provenance) -> dict[str, object]:
         "customer's request settings": setup.simulator_settings,
         "judges' request settings": setup.judge_settings,
         "overridden fixtures": ", ".join(sorted(set(setup.overridden_fixtures) - {"statebench_agent"})),
+        "checks": ", ".join(f"{name} {digest}" for name, digest in setup.checks.items()),
         "retry-attempts": setup.retry_attempts,
     }
 
@@ -269,6 +270,7 @@ def _conditions_of(metrics: Metrics) -> dict[str, object]:
         "benchmark version": version or metrics.benchmark_version,
         "modified STATE-Bench files": "",
         "overridden fixtures": "",
+        "checks": "",
     }
 
 

@@ -36,6 +36,7 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
         f"the agent's requests were changed ({setup.agent_settings})": setup.agent_settings,
         f"top-k is {setup.top_k}, not {TOP_K}": setup.top_k != TOP_K,
         f"locked fixtures were overridden: {', '.join(setup.overridden_fixtures)}": not setup.locked,
+        f"the run has checks of its own: {', '.join(setup.checks)}": setup.checks,
     }
     if setup.protocol in ("live", "official"):
         effort = setup.judge_reasoning_effort

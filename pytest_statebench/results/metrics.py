@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import combinations
+from operator import not_
 from statistics import fmean
 from typing import Literal
 
-from pydantic import BaseModel, computed_field
+from pydantic import BaseModel, Field, computed_field
 
 from pytest_statebench.data.fingerprints import RELEASE
 from pytest_statebench.errors import BenchError
@@ -24,6 +25,7 @@ from pytest_statebench.results.aggregate import (
     pass_rate_interval,
     tally_by_task,
 )
+from pytest_statebench.results.checks import CheckTally, mean_scores, tally_checks
 from pytest_statebench.results.eligibility import unofficial_reasons
 from pytest_statebench.results.rows import Cost, Row, Slot
 
@@ -74,6 +76,9 @@ class Metrics(BaseModel):
     aggregate: Aggregate
     pass_rate_interval: tuple[float, float] | None
     """95%, with the task as the unit."""
+    checks: dict[str, CheckTally] = Field(default={}, exclude_if=not_)
+    scores: dict[str, float] = Field(default={}, exclude_if=not_)
+    """The mean of the numbers that each check returned."""
     complete: bool
     """The whole split was scored in every run."""
     official: bool
@@ -140,6 +145,8 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         planned=len(plan.slots),
         aggregate=aggregate(rows),
         pass_rate_interval=pass_rate_interval(list(tasks.values())),
+        checks=tally_checks(rows),
+        scores=mean_scores(rows),
         complete=complete,
         official=not reasons,
         unofficial_reasons=reasons,

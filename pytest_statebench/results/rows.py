@@ -1,13 +1,14 @@
 """The little that metrics need of an episode, so that transcripts can be written out and forgotten."""
 
 from functools import lru_cache
+from operator import not_
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 from pytest_statebench.records.events import Adapted
 from pytest_statebench.records.provenance import Provenance
-from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Evidence, Result, Verdict
+from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Checked, Evidence, Result, Verdict
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import Role
 
@@ -63,6 +64,8 @@ class Row(BaseModel):
     models: dict[Role, list[str]]
     """As the responses named them."""
     adaptations: list[tuple[Role, str]] = []
+    checks: dict[str, Checked] = Field(default={}, exclude_if=not_)
+    """Without their reasons."""
     track: str
     retrievals: int
     ended_on_approval: bool
@@ -90,6 +93,7 @@ class Row(BaseModel):
             agent_cost_known=bool(result.cost_usd or (agent and agent.cost_usd is not None)),
             models={role: sorted(spend.models) for role, spend in result.usage.items() if spend.models},
             adaptations=[(one.role, one.change) for one in result.events if isinstance(one, Adapted)],
+            checks={name: one.model_copy(update={"reason": ""}) for name, one in result.own_checks.items()},
             track=result.track,
             retrievals=len(result.retrievals),
             ended_on_approval=result.ended_on_approval,

@@ -32,6 +32,7 @@ def describe_setup(provenance: Provenance) -> list[str]:
         "judge": setup.judge_settings,
     }
     lines += [f"{role} requests: {settings}" for role, settings in tuned.items() if settings]
+    lines += [f"checks: {', '.join(setup.checks)}"] * bool(setup.checks)
     if setup.agent in CONTROL_NOTES:
         lines.append(CONTROL_NOTES[setup.agent])
     if not setup.locked:
@@ -52,6 +53,9 @@ def describe_metrics(metrics: Metrics) -> list[str]:
         ("UX", "not scored" if ux is None else f"{ux:.2f} of 5"),
         ("cost", ", ".join(f"{role} {dollars(cost)}" for role, cost in metrics.cost.items()) or "unknown"),
     ]
+    for name, tally in metrics.checks.items():
+        mean = f", mean {metrics.scores[name]:.4g} over {tally.scored}" if name in metrics.scores else ""
+        table.append(("check", f"{name}: failed {tally.failed} of {tally.ran}{mean}"))
     if answered := [f"{role} {'/'.join(names)}" for role, names in metrics.models.items() if names]:
         table.append(("models", ", ".join(answered)))
     table += [("adapted", f"{role}: {'; '.join(changes)}") for role, changes in metrics.adaptations.items()]
@@ -107,8 +111,11 @@ def _unmet(result: Result) -> list[str]:
     missed = result.missed_requirements
     causes = ["the final state is wrong"] * (result.state_requirements_met == 0)
     causes += [f"{len(missed)} conduct requirement(s) missed"] * bool(missed)
+    causes += [f"the check {name} failed" for name in result.failed_checks]
     lines = [", and ".join(causes), *(f"state: {problem}" for problem in result.state_problems)]
     for item in missed:
         lines.append(f"conduct: {item.get('id')} ({item.get('kind')}): {item.get('requirement')}")
         lines.append(indent(f"judge: {item.get('reasoning')}", "    "))
+    for name, reason in result.failed_checks.items():
+        lines.append(f"check: {name}: {indent(reason, '    ').lstrip()}")
     return lines

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pytest_statebench.aliases import register_aliases as register_aliases
     from pytest_statebench.bench import run_bench as run_bench
     from pytest_statebench.bench.optimizing import optimize as optimize
+    from pytest_statebench.bench.playing import play as play
     from pytest_statebench.clients.base import BaseLLMClient as BaseLLMClient
     from pytest_statebench.clients.errors import ContextOverflowError as ContextOverflowError
     from pytest_statebench.data.domain import load_domain as load_domain
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from pytest_statebench.records.trajectory import Trajectory as Trajectory
     from pytest_statebench.records.transcript import EfficiencyMetrics as EfficiencyMetrics
     from pytest_statebench.records.usage import TokenUsage as TokenUsage
+    from pytest_statebench.results.played import PlayResult as PlayResult
 
 _HOMES = {
     "AgentError": "errors",
@@ -58,6 +60,7 @@ _HOMES = {
     "Finding": "judges",
     "InfrastructureError": "errors",
     "Param": "domains.tools",
+    "PlayResult": "results.played",
     "Ratings": "judges",
     "Record": "domains.database",
     "StateBenchAgent": "agents.builtin",
@@ -73,6 +76,7 @@ _HOMES = {
     "load_domain": "data.domain",
     "make_env": "pull.kinds",
     "optimize": "bench.optimizing",
+    "play": "bench.playing",
     "register_aliases": "aliases",
     "register_domain": "domains",
     "register_env": "pull.kinds",

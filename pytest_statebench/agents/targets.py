@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -97,7 +98,7 @@ class SharedFactory(AgentFactory):
 
     def __init__(self, target: Target) -> None:
         self._agent = agent = target.agent
-        self.files = [target.file] if target.file else _holders(agent)
+        self._file = target.file
         if found := framed(agent):
             name, model, self.definitions, values = found.adapter.describe(found.agent)
             self.identity = {
@@ -110,6 +111,10 @@ class SharedFactory(AgentFactory):
         name = target.name or getattr(inner, "__qualname__", type(inner).__qualname__)
         _check_function(name, agent)
         self.definitions, self.identity = [agent], {"agent": name}
+
+    @cached_property
+    def files(self) -> list[Path]:  # type: ignore[override]
+        return [self._file] if self._file else _holders(self._agent)
 
     def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> object:
         return self._agent

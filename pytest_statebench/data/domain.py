@@ -208,7 +208,7 @@ def _without(document: Json, *keys: str) -> Json:
     return {key: value for key, value in document.items() if key not in keys}
 
 
-def load_domain(name: str, data: str | PathLike[str] | None = None) -> Domain:
+def load_domain(name: str | World[Any], data: str | PathLike[str] | None = None) -> Domain:
     """The domain `name`, with the tasks in the folder `data` or else the bundled ones."""
     world = find_world(name)
     return Domain(world, DataFolder.open(Path(data or world.data or BUNDLED_DATA), world.name))

@@ -32,8 +32,10 @@ def expand(names: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(name for given in names for name in (BUILT_IN if given == "all" else [given])))
 
 
-def find_world(name: str) -> World[Any]:
+def find_world(name: str | World[Any]) -> World[Any]:
     """A built-in, registered or installed world, or the one at `module:attribute`."""
+    if isinstance(name, World):
+        return name
     if name in _registered:
         return _registered[name]
     world = import_attribute(_locate(name), "domain")

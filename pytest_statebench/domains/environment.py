@@ -66,6 +66,10 @@ class Environment(ABC):
             raise InfrastructureError("a tool of the domain hangs")
         self._lock.release()
 
+    def reopen(self) -> None:
+        """Take calls again, from the test that owns it, once its episode has been recorded."""
+        self._closed, self._on_call, self._max_calls = False, lambda call: None, None
+
     def call(self, name: str, arguments: Json) -> Json:
         """Run a tool. Bad arguments, or an unknown name, give `{"error": ...}`."""
         with self._lock:

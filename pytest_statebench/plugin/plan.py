@@ -1,5 +1,6 @@
 """What every process of a run works out from the options, before any model is called."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +16,7 @@ from pytest_statebench.errors import BenchError
 from pytest_statebench.identity.files import source_file
 from pytest_statebench.lanes.base import Benchmark, check_tasks_known
 from pytest_statebench.lanes.conversations import AgentConversations
-from pytest_statebench.settings import OPTIONS, Settings
+from pytest_statebench.settings import OPTIONS, Option, Settings
 
 PREFIX = "--statebench-"
 REROLLING_OPTIONS = {"lf": "--lf", "stepwise": "--sw"}
@@ -71,15 +72,21 @@ def refuse_default_agent(settings: Settings) -> None:
         )
 
 
-def _read_settings(config: pytest.Config) -> Settings:
+def option_values(config: pytest.Config, options: Iterable[Option]) -> dict[str, object]:
+    """From the command line, or else the ini file."""
     values = {}
-    for option in OPTIONS:
+    for option in options:
         values[option.field] = config.getoption(option.dest)
         if values[option.field] is None:
             try:
                 values[option.field] = config.getini(option.dest)
             except (TypeError, ValueError) as error:
                 raise BenchError(f"{config.inipath}: {option.dest}: {error}") from None
+    return values
+
+
+def _read_settings(config: pytest.Config) -> Settings:
+    values = option_values(config, OPTIONS)
     # A lane that is named on the command line replaces the ini file's.
     for given, other in (("domain", "suite"), ("suite", "domain")):
         if config.getoption(f"statebench_{given}") and config.getoption(f"statebench_{other}") is None:

@@ -51,12 +51,12 @@ def pytest_warning_recorded(warning_message: warnings.WarningMessage) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collectreport(report: pytest.CollectReport) -> None:
-    _clear(report)
+    clear(report)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_logreport(report: pytest.TestReport) -> Generator[None]:
-    _clear(report)
+    clear(report)
     if hasattr(report, "wasxfail"):
         report.wasxfail = redact(report.wasxfail)
     report.user_properties = [
@@ -95,7 +95,7 @@ class _Formatter(logging.Formatter):
         return str(redact(self._inner.format(record)))
 
 
-def _clear(report: pytest.TestReport | pytest.CollectReport) -> None:
+def clear(report: pytest.TestReport | pytest.CollectReport) -> None:
     report.sections = [(title, printable(text)) for title, text in report.sections]
     if isinstance(report.longrepr, tuple):
         path, line, reason = report.longrepr

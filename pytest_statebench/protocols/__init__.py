@@ -1,11 +1,13 @@
 """The three protocols: who plays the customer and the judges, and whose tools and scorer run."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
+from typing import Any
 
 from pytest_statebench.clients.config import is_configured
-from pytest_statebench.data.domain import load_domain
-from pytest_statebench.data.lock import check_lock
+from pytest_statebench.data.domain import Domain, load_domain
+from pytest_statebench.data.lock import Lock, check_lock
+from pytest_statebench.domains.world import World
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.protocols.live import Live
 from pytest_statebench.records.usage import Role
@@ -17,11 +19,12 @@ def default_protocol() -> str:
 
 def open_protocol(
     name: str,
-    domain: str,
+    domain: str | World[Any],
     data: Path | None = None,
     *,
     roles: Collection[Role] = ("simulator", "judge"),
     effort: str | None = None,
+    lock_of: Callable[[Domain], Lock] = check_lock,
 ) -> EvalProtocol:
     """Load the domain and check its lock. No model is called."""
     tasks = load_domain(domain, data)
@@ -32,5 +35,5 @@ def open_protocol(
     if name == "offline":
         from pytest_statebench.protocols.offline import Offline
 
-        return Offline(tasks, check_lock(tasks), roles, effort)
-    return Live(tasks, check_lock(tasks), roles, effort)
+        return Offline(tasks, lock_of(tasks), roles, effort)
+    return Live(tasks, lock_of(tasks), roles, effort)

@@ -26,10 +26,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--max-cost", metavar="DOLLARS", help="ask no more once the judges have cost this much"
     )
     parser.add_argument("--resume", action="store_true", help="leave what these judges have scored already")
+    parser.add_argument("--checks", metavar="FUNCTIONS", help="module:function, with commas between")
+    parser.add_argument(
+        "--drop-checks", default="", metavar="NAMES", help="take these checks' findings out of the verdicts"
+    )
     scope = parser.add_mutually_exclusive_group()
     for flag, value, summary in (
         ("--no-ux-score", "no_ux", "leave user experience as it is"),
         ("--only-ux-score", "only_ux", "leave the conduct verdict as it is"),
+        ("--only-checks", "only_checks", "ask no judge"),
         ("--no-score", "stamp", "only write the judges' names and prompt hashes"),
     ):
         scope.add_argument(flag, dest="scope", action="store_const", const=value, default="all", help=summary)
@@ -53,14 +58,16 @@ def run(args: argparse.Namespace) -> int:
         recorded.setup.protocol if recorded else args.protocol or "live",
         args.domain or saved.domain.name,
         saved.domain.folder.root,
-        roles=["judge"],
+        roles=[] if args.scope == "only_checks" else ["judge"],
         effort=args.reasoning_effort,
     )
     settings = Settings.parse(
-        {name: getattr(args, name) for name in ("num_workers", "prices", "max_cost", "resume")}
+        {name: getattr(args, name) for name in ("num_workers", "prices", "max_cost", "resume", "checks")}
     )
-    rescoring = RescoringRun(Rescoring(settings, protocol, folder, saved, args.scope))
-    summary = execute(rescoring)
+    dropped = args.drop_checks.replace(",", " ").split()
+    benchmark = Rescoring(settings, protocol, folder, saved, args.scope, dropped)
+    summary = execute(rescoring := RescoringRun(benchmark))
+    say([f"checks that keep their saved findings: {some(list(benchmark.kept))}"] * bool(benchmark.kept))
     say(
         f"the earlier scores were copied to {tally.moved_to}"
         for tally in rescoring.tallies.values()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Generic
+from typing import Any, Generic
 
 from pytest_statebench.domains.tools import DB, Tool, tool
 from pytest_statebench.records.task import Task
@@ -34,6 +34,8 @@ class World(Generic[DB]):
     """The policy texts by topic, as JSON values, so that the lock covers them."""
     data: Path | None = None
     """The data folder to use when the user names none."""
+    checks: Sequence[Callable[[Any], object]] = ()
+    """Functions of a `PlayResult`, which every episode in this world has to pass."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "tools", [one if isinstance(one, Tool) else tool(one) for one in self.tools])

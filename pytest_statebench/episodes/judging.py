@@ -1,7 +1,7 @@
 """Checks a finished conversation's state, and asks its judges."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from functools import partial
@@ -105,15 +105,20 @@ def _with_judges_verdicts(
                 break
             except Exception as error:
                 faults.append(describe("judge", error))
+    result = with_judges_spend(result.model_copy(update=update), threads)
+    result.events = [*result.events, *chain(*heard)]
+    return with_fault(result, max(faults, key=lambda fault: fault.fatal, default=None))
+
+
+def with_judges_spend(result: Result, threads: Iterable[TimedThread]) -> Result:
     spent = [result.usage.get("judge", Spend()), *(thread.meter.spend() for thread in threads)]
     spend = Spend(
         calls=[call for one in spent for call in one.calls], incomplete=any(one.incomplete for one in spent)
     )
-    result = result.model_copy(update=update | {"usage": result.usage | {"judge": spend}})
+    result = result.model_copy(update={"usage": result.usage | {"judge": spend}})
     if spend.calls:
         result.evidence = result.evidence.model_copy(update={"evidence_class": "live_lane"})
-    result.events = [*result.events, *chain(*heard)]
-    return with_fault(result, max(faults, key=lambda fault: fault.fatal, default=None))
+    return result
 
 
 def _until_usable(ask: Callable[[], Json]) -> Json:

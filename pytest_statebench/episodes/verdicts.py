@@ -22,7 +22,7 @@ def with_verdict(result: Result) -> Result:
         return result.model_copy(update={"verdict": "void", "task_completion_pass": None, "ux_score": None})
     update: Json = {"verdict": None, "task_completion_pass": None}
     if result.state_requirements_met is not None and result.task_requirements_met is not None:
-        passed = result.state_requirements_met & result.task_requirements_met
+        passed = result.state_requirements_met & result.task_requirements_met & (not result.failed_checks)
         update = {"verdict": "pass" if passed else "fail", "task_completion_pass": passed}
     if result.ux_user_control and result.ux_user_effort and result.ux_response_density:
         counts = EfficiencyMetrics.count(result.conversation)

@@ -1,7 +1,7 @@
 """A domain's tasks as conversations, and the benchmark in which an agent plays them."""
 
 from collections.abc import Collection, Sequence
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Self
@@ -11,6 +11,8 @@ from pytest_statebench.agents.classes import ClassAgent
 from pytest_statebench.agents.factory import AgentFactory
 from pytest_statebench.agents.protocol import Agent
 from pytest_statebench.agents.targets import agent_factory, as_agent
+from pytest_statebench.checks.finding import digests, find_checks
+from pytest_statebench.checks.running import with_checks
 from pytest_statebench.clients.tuning import read_tuning
 from pytest_statebench.data.folder import CUSTOMER_PROMPT
 from pytest_statebench.domains.environment import Environment
@@ -31,20 +33,28 @@ from pytest_statebench.results.rows import Slot
 from pytest_statebench.settings import Settings
 from pytest_statebench.simulators import Simulator
 
+_version = cache(version)
+
 
 class Conversations(Benchmark):
     """Sets up and judges a domain's episodes. A subclass says who plays them."""
+
+    identifies_code = True
+    """The user's code is read and digested, which only results that may be pooled or compared need."""
 
     def __init__(self, settings: Settings, protocol: EvalProtocol, **agent: object) -> None:
         """`agent` holds the agent's fields of a `Setup`."""
         self.settings, self.protocol, self.domain = settings, protocol, protocol.domain
         self.split_ids = self.domain.task_ids(settings.chosen_split)
         self.fell_to_offline = protocol.name == "offline" and not settings.protocol
+        world = self.domain.world
+        self.checks = find_checks([*world.checks, *settings.checks])
         setup = {
             "domain": self.domain.name,
             "protocol": protocol.name,
             "lock_digest": protocol.lock.digest,
-            "world_digest": code_digest(self.domain.world.definitions),
+            "world_digest": code_digest(world.definitions) if self.identifies_code else None,
+            "checks": digests(self.checks) if self.identifies_code else dict.fromkeys(self.checks, ""),
             "agent_version": settings.agent_version,
             "agent_model_name": settings.agent_model_name,
             "agent_reasoning_level": settings.agent_model_reasoning_level,
@@ -59,7 +69,7 @@ class Conversations(Benchmark):
         }
         self.provenance = Provenance(
             setup=Setup.model_validate(setup | agent),
-            version=version("pytest-statebench"),
+            version=_version("pytest-statebench"),
             benchmark_version=protocol.lock.benchmark_version,
             data=settings.data and settings.data.as_posix(),
             own_data=self.domain.own_data,
@@ -111,7 +121,8 @@ class Conversations(Benchmark):
             return result
         task, judge = given.task or self.domain.task(result.task_id), given.judge or self.protocol.judge()
         experience = not self.settings.no_ux_score
-        return score(result, self.protocol, task, judge, self.settings.timeout, experience=experience)
+        result = score(result, self.protocol, task, judge, self.settings.timeout, experience=experience)
+        return with_checks(result, task, self.checks, self.settings.timeout)
 
 
 class AgentConversations(Conversations):
@@ -125,11 +136,14 @@ class AgentConversations(Conversations):
     ) -> None:
         """`overridden` names the fixtures that the user supplies, and `files` are the conftests and plugins."""
         self.agents, self._own_agent = agents, "statebench_agent" in overridden
-        self._source = AgentSource(agents.definitions, [*agents.files, *files])
+        self._source = (
+            AgentSource(agents.definitions, [*agents.files, *files]) if self.identifies_code else None
+        )
         self._factories: dict[str | type, AgentFactory] = {}
         identity = agents.identity | ({"agent": "statebench_agent"} if self._own_agent else {})
+        sources = self._source and self._source.known
         super().__init__(
-            settings, protocol, **identity, sources=self._source.known, overridden_fixtures=sorted(overridden)
+            settings, protocol, **identity, sources=sources, overridden_fixtures=sorted(overridden)
         )
         if not self.split_ids:
             raise BenchError(f"the {settings.chosen_split} split of {self.name} has no tasks")
@@ -199,7 +213,7 @@ class AgentConversations(Conversations):
         if self._own_agent and isinstance(episode.agent, ClassAgent):
             result.agent_name = type(episode.agent.inner).__name__
         found = {
-            "late_sources": self._source.late(),
+            "late_sources": self._source.late() if self._source else {},
             "learnings_changed": bool(learnings and learnings.changed()),
             "remote_agent": bool(episode.agent and episode.agent.remote),
         }

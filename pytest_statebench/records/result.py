@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from enum import StrEnum
+from operator import not_
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -13,6 +14,7 @@ from pytest_statebench.records.transcript import Json, Transcript
 from pytest_statebench.records.usage import Role, Spend
 
 FORMAT_VERSION = 1
+MAX_SCORE = 1e100
 
 Verdict = Literal["pass", "fail", "void"]
 Bit = Literal[0, 1]
@@ -72,6 +74,15 @@ class Reward(BaseModel):
     components: dict[str, int | float] = {}
     pass_fail: dict[str, bool] = {}
     explanation: str = ""
+
+
+class Checked(BaseModel):
+    """What one of the user's checks made of an episode."""
+
+    passed: bool
+    reason: str = ""
+    score: float | None = Field(default=None, ge=-MAX_SCORE, le=MAX_SCORE)
+    """The number that it returned."""
 
 
 class Evidence(BaseModel):
@@ -167,6 +178,8 @@ class Result(BaseModel):
     state_problems: list[str] = []
     state_overlooked: list[str] = []
     """Changes that nobody asked for, but that STATE-Bench's verdict does not count."""
+    own_checks: dict[str, Checked] = Field(default={}, exclude_if=not_)
+    """By the function's name. None runs on an episode that was cut short or has no verdict."""
     track: Literal["main", "learning"] = "main"
     retrievals: list[Retrieval] = []
     agent_metadata: Json | None = None
@@ -242,6 +255,15 @@ class Result(BaseModel):
     @property
     def missed_requirements(self) -> list[Json]:
         return [item for item in self.task_requirements_details or () if item.get("passed") is not True]
+
+    @property
+    def failed_checks(self) -> dict[str, str]:
+        """The reason of each."""
+        return {name: found.reason for name, found in self.own_checks.items() if not found.passed}
+
+    @property
+    def check_scores(self) -> dict[str, float]:
+        return {name: found.score for name, found in self.own_checks.items() if found.score is not None}
 
     def as_attempts(self) -> list[Attempt]:
         """This result and its forerunners, for the result that replaces it."""

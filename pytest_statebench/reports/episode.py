@@ -47,6 +47,7 @@ def causes(result: Result, row: Row) -> list[Cause]:
         fields = [f"{item.get('entity_type')}.{item.get('field')}" for item in wrong]
         fields += ["a required record is missing"] * bool(_details(result, "unresolved_match_requirements"))
         found += [Cause("Wrong final state", field) for field in fields or ["a change that nobody asked for"]]
+    found += [Cause("Check failed", name) for name in result.failed_checks]
     return list(dict.fromkeys(found)) or [Cause("Goal not reached", result.task_type or result.task_id)]
 
 
@@ -62,6 +63,10 @@ def detail(result: Result, row: Row) -> Json:
         "Seconds": result.duration_seconds,
         "Ended by": result.ended_by and result.ended_by.replace("_", " "),
     }
+    checks = [
+        [f"Check {name}", ("passed" if found.passed else "failed") if found.score is None else found.score]
+        for name, found in result.own_checks.items()
+    ]
     ratings = {
         "control": result.ux_user_control,
         "effort": result.ux_user_effort,
@@ -71,7 +76,7 @@ def detail(result: Result, row: Row) -> Json:
         "title": f"{result.task_id}, run {row.run}",
         "verdict": row.verdict or "unscored",
         "why": explain(result) if row.verdict == "fail" or result.fault else "\n".join(result.notes),
-        "facts": [[label, value] for label, value in facts.items() if value is not None],
+        "facts": [[label, value] for label, value in facts.items() if value is not None] + checks,
         "state": [line._asdict() for line in _state(result)],
         "changes": None if result.state_diff.is_empty() else result.state_diff.to_dict(),
         "requirements": result.task_requirements_details or [],

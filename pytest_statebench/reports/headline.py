@@ -31,6 +31,10 @@ def headline(metrics: Metrics, rows: Sequence[Row]) -> list[Figure]:
         figures.append(Figure("Reward", reward, "mean of the scored episodes"))
     else:
         figures.append(_experience(metrics.metrics.get("mean_ux_score"), rows))
+    figures += [
+        Figure(name, f"{mean:.4g}", f"a check's mean over {metrics.checks[name].scored} episode(s)")
+        for name, mean in metrics.scores.items()
+    ]
     cost = metrics.metrics.get("mean_cost_usd")
     by_role = ", ".join(f"{role} {dollars(spent)}" for role, spent in metrics.cost.items())
     unplayed = metrics.planned - total.scored - total.void

@@ -1,0 +1,1 @@
+"""The user's own checks: plain functions of an episode's result."""

@@ -1,4 +1,4 @@
-"""The plugin proper. `entry` calls in here only when a run is asked for."""
+"""The plugin proper. `entry` calls in here only when a run is asked for, or a test uses what is ours."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

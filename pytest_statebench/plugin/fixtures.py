@@ -1,4 +1,4 @@
-"""The parts of an episode. A conftest.py may override any of the first five."""
+"""The parts of a run's episode. `entry` declares the five fixtures that a conftest.py may override."""
 
 import inspect
 from pathlib import Path
@@ -13,6 +13,7 @@ from pytest_statebench.errors import BenchError
 from pytest_statebench.judges import Judge
 from pytest_statebench.lanes.base import Given
 from pytest_statebench.lanes.conversations import AgentConversations
+from pytest_statebench.plugin.parts import Parts
 from pytest_statebench.plugin.plan import PLAN, PREFIX, refuse_default_agent
 from pytest_statebench.plugin.reporting import JOB
 from pytest_statebench.records.task import Task
@@ -28,40 +29,37 @@ OVERRIDABLE = (
     "statebench_agent",
 )
 
+_OUR_MODULES = ("pytest_statebench.entry", __name__)
+
 # The fixtures that have been set up so far, by name.
 _OURS = pytest.StashKey[dict[str, pytest.FixtureDef[Any]]]()
 _THEIRS = pytest.StashKey[dict[str, pytest.FixtureDef[Any]]]()
 
 
-@pytest.fixture
-def statebench_task(request: pytest.FixtureRequest, statebench_slot: Slot) -> Task:
-    """The task of this episode, answers included."""
-    return _benchmark(request).domain.task(statebench_slot.task_id)
+class _EpisodeParts:
+    def __init__(self, request: pytest.FixtureRequest) -> None:
+        self._request, self._job, self._benchmark = request, _job(request), _benchmark(request)
+
+    def task(self) -> Task:
+        return self._benchmark.domain.task(self._job.slot.task_id)
+
+    def env(self, task: Task) -> Environment:
+        return self._benchmark.domain.environment(task)
+
+    def simulator(self, task: Task) -> Simulator:
+        return self._benchmark.protocol.simulator(task)
+
+    def judge(self) -> Judge:
+        return self._benchmark.protocol.judge()
+
+    def agent(self) -> object:
+        episode = self._request.getfixturevalue("statebench_episode")
+        return self._benchmark.build_agent(episode, self._job.slot.run, self._job.folder)
 
 
 @pytest.fixture
-def statebench_env(request: pytest.FixtureRequest, statebench_task: Task) -> Environment:
-    """A fresh database behind the domain's tools."""
-    return _benchmark(request).domain.environment(statebench_task)
-
-
-@pytest.fixture
-def statebench_simulator(request: pytest.FixtureRequest, statebench_task: Task) -> Simulator:
-    """The customer."""
-    return _benchmark(request).protocol.simulator(statebench_task)
-
-
-@pytest.fixture
-def statebench_judge(request: pytest.FixtureRequest) -> Judge:
-    """The judge of conduct and of user experience."""
-    return _benchmark(request).protocol.judge()
-
-
-@pytest.fixture
-def statebench_agent(request: pytest.FixtureRequest, statebench_episode: Episode) -> object:
-    """The agent. For a class it is a new instance, built on the thread that it will run on."""
-    job = _job(request)
-    return _benchmark(request).build_agent(statebench_episode, job.slot.run, job.folder)
+def _statebench_parts(request: pytest.FixtureRequest) -> Parts:
+    return _EpisodeParts(request)
 
 
 @pytest.fixture
@@ -107,7 +105,7 @@ def statebench_suite_job(request: pytest.FixtureRequest, statebench_slot: Slot) 
 
 
 def pytest_fixture_setup(fixturedef: pytest.FixtureDef[Any], request: pytest.FixtureRequest) -> None:
-    whose = _OURS if fixturedef.func.__module__ == __name__ else _THEIRS
+    whose = _OURS if fixturedef.func.__module__ in _OUR_MODULES else _THEIRS
     request.config.stash.setdefault(whose, {})[fixturedef.argname] = fixturedef
 
 
@@ -119,8 +117,8 @@ def overridden(config: pytest.Config) -> dict[str, str]:
     found = {}
     for name, plugin in config.pluginmanager.list_name_plugin():
         members = vars(plugin if isinstance(plugin, ModuleType) else type(plugin)).values()
-        for fixture in members if getattr(plugin, "__name__", None) != __name__ else ():
-            if type(fixture) is type(statebench_task) and fixture.name in OVERRIDABLE:
+        for fixture in members if getattr(plugin, "__name__", None) not in _OUR_MODULES else ():
+            if type(fixture) is type(statebench_job) and fixture.name in OVERRIDABLE:
                 found[fixture.name] = name
     return found
 
@@ -153,6 +151,6 @@ def _job(request: pytest.FixtureRequest) -> Job:
 def _benchmark(request: pytest.FixtureRequest) -> AgentConversations:
     if not isinstance(benchmark := _job(request).benchmark, AgentConversations):
         raise BenchError(
-            f"{request.fixturename} is for {PREFIX}domain; a suite's environments have no fixtures"
+            f"the statebench_* fixtures are for {PREFIX}domain; a suite's environments have none"
         )
     return benchmark

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from pytest_statebench.agents.factory import default_agent
 from pytest_statebench.agents.targets import agent_factory, find_target
+from pytest_statebench.data.folder import DataFolder
 from pytest_statebench.domains import find_world
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.domains.world import World
@@ -140,10 +141,11 @@ class Stage:
     def is_set_for(self, domain: str | World[Any], task_id: str, settings: Settings) -> bool:
         if not self._marked or task_id != self._marked.task:
             return False
-        marked = self._marked.settings
-        same_data = not settings.data or settings.data.resolve() == self.protocol.domain.folder.root
-        same_protocol = settings.protocol in (None, marked.protocol or "offline")
-        return find_world(domain) is find_world(self._marked.domain) and same_data and same_protocol
+        if find_world(domain) is not find_world(self._marked.domain):
+            return False
+        folder = self.protocol.domain.folder
+        same_data = not settings.data or DataFolder.open(settings.data, folder.domain) == folder
+        return same_data and settings.protocol in (None, self.protocol.name)
 
     def scene(self, settings: Settings, *, with_customer: bool) -> Scene:
         """The marker's task, with the test's fixtures. Their database serves the first play."""

@@ -66,6 +66,17 @@ def test_a_world_with_no_files(project, snapshot):
     assert (len(saved["conversation"]), saved["user_id"], saved["ended_by"]) == (4, "M-1", "customer_done")
 
 
+def test_an_async_agent():
+    async def agent(turn):
+        return desk(turn)
+
+    assert chat(agent) == chat()
+
+
+def test_tables_with_no_rows_may_be_left_out():
+    assert chat(database={}, says=["Hello."]).to_dict()["setting"]["database"] == {"loans": []}
+
+
 def test_every_line_is_said_however_many_there_are():
     assert len(chat(says=["Hello."] * 40).replies) == 40
 

@@ -1,37 +1,35 @@
 """Playing a scenario in memory, with its solution as written or altered.
 
-It is the product's episode, customer, judge and state check, with no files, so thousands take seconds.
+It goes through `play`, with no files.
 """
 
 from dataclasses import dataclass
 from functools import cache, cached_property
 
+import pytest_statebench as sb
 from pytest_statebench.authoring.generator import STAMP, Draw, plan
 from pytest_statebench.authoring.tasks import task_document
-from pytest_statebench.data.domain import BUNDLED_DATA, Domain
+from pytest_statebench.data.domain import BUNDLED_DATA
 from pytest_statebench.data.folder import DataFolder
-from pytest_statebench.domains.environment import WorldEnvironment
-from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.files import read_json
-from pytest_statebench.judges.rules import RuleJudge
-from pytest_statebench.records.result import Result
 from pytest_statebench.records.task import Task
-from pytest_statebench.scoring.requirements import parse_requirements
-from pytest_statebench.scoring.state import check_state
-from pytest_statebench.simulators.scripted import ScriptedCustomer
 
 
 @dataclass
 class Outcome:
-    transcript: list
-    problems: list
+    result: sb.PlayResult
+
+    @property
+    def transcript(self):
+        return self.result.conversation
+
+    @property
+    def problems(self):
+        record = self.result._result  # `to_dict()` has the same, and is slower.
+        return [*record.state_problems, *(missed["reasoning"] for missed in record.missed_requirements)]
 
     def __str__(self):
-        lines = []
-        for item in self.transcript:
-            lines += [f"    {call['name']}({call['arguments']})" for call in item.get("tool_calls") or ()]
-            lines.append(f"  {item['role']}: {item['content']}")
-        return "\n".join([*lines, *(f"  ! {problem}" for problem in self.problems)])
+        return self.result.explanation
 
 
 class Rehearsal:
@@ -71,21 +69,16 @@ class Rehearsal:
 
     def play(self, agent):
         """`agent` takes the transcript, and gives a turn's calls and text."""
-        env = WorldEnvironment(self.world, self.database, self.task.now)
-        start, customer = env.snapshot(), ScriptedCustomer(self.script, Domain.max_turns)
-        episode = Episode(
-            Result(task_id=self.task.task_id), Domain(self.world, None), self.task, env, customer, 600
-        )
-        while not episode.ended_by:
-            steps, text = agent(episode.conversation)
+
+        def take_turn(turn):
+            steps, text = agent(turn.conversation)
             for step in steps:
-                episode.call(step.name, step.arguments)
-            episode.say(text)
-        assert episode.ended_by == "customer_done", episode.fault
-        transcript, diff = episode.conversation, env.diff()
-        state = check_state(parse_requirements(self.task), start, diff, strict=True)
-        findings = RuleJudge().check_requirements(self.task, transcript, diff)
-        return Outcome(transcript, [*state.problems, *(f.reasoning for f in findings if not f.passed)])
+                turn.call(step.name, step.arguments)
+            return text
+
+        result = sb.play(take_turn, self.world, self.task, database=self.database)
+        assert result._result.ended_by == "customer_done", result.explanation
+        return Outcome(result)
 
 
 def bundled_seed(domain):

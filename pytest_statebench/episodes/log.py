@@ -16,12 +16,21 @@ class EventLog:
         """This turn's calls by the agent's own account, if it gives one."""
         self._trusts_reports, self._tools = trusts_reports, tools
         self._turn, self._step = 1, 0
+        self._sees_steps = False
+        """Where this turn's steps begin is known. It is not for an agent with a loop and a client of its own."""
         self.add(Said(role="simulator", text=opening))
+
+    def continue_from(self, other: "EventLog") -> None:
+        """Take on what has happened so far in `other`, which nothing added here will change."""
+        vars(self).update(vars(other), events=list(other.events), notes=list(other.notes))
 
     def add(self, event: Event) -> None:
         """Called from whichever thread is at work."""
         if isinstance(event, ModelCalled) and event.role == "agent":
             self.begin_step("")
+        elif isinstance(event, ToolCalled) and not self._sees_steps:
+            # It may rest on the result of the call before it.
+            self._step += isinstance(self.events[-1], ToolCalled)
         event.turn, event.step = self._turn, self._step
         self.events.append(event)
         if isinstance(event, Said) and event.role == "simulator":
@@ -29,7 +38,7 @@ class EventLog:
 
     def begin_step(self, aside: str) -> None:
         """A step ends with its tool calls. The built-in client may have seen this one, and its text, already."""
-        latest = self.events[-1]
+        latest, self._sees_steps = self.events[-1], True
         self._step += isinstance(latest, ToolCalled)
         if aside.strip() and not (isinstance(latest, Said) and latest.aside and latest.text == aside):
             self.add(Said(role="agent", text=aside, aside=True))
@@ -41,7 +50,7 @@ class EventLog:
         self.add(Said(role="agent", text=text, calls=calls))
         if not text.strip():
             self.notes.append(f"the agent's turn {self._turn} has no text")
-        self._turn, self._step, self.reported = self._turn + 1, 0, None
+        self._turn, self._step, self.reported, self._sees_steps = self._turn + 1, 0, None, False
         return self._turn - 1
 
     def transcript(self, *, with_unfinished: bool = False) -> Transcript:

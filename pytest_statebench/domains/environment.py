@@ -4,9 +4,9 @@ import json
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from copy import deepcopy
+from copy import copy, deepcopy
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from pytest_statebench.domains.tools import ToolError
 from pytest_statebench.domains.world import World
@@ -104,6 +104,14 @@ class WorldEnvironment(Environment):
         self._database = world.database.load(document, now)
         self._tools = {tool.name: tool for tool in world.tools}
         super().__init__([tool.schema() for tool in world.tools])
+
+    def branch(self) -> Self:
+        """A twin, in which a call changes nothing here."""
+        with self._lock:
+            twin = copy(self)
+            twin._database, twin.calls = deepcopy(self._database), list(self.calls)
+        twin._lock = threading.RLock()
+        return twin
 
     def _snapshot(self) -> Snapshot:
         snapshot: Snapshot = self._database.snapshot()

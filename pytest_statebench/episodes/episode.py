@@ -62,8 +62,16 @@ class Episode:
         self._memory = MemoryTools(env, self.log.add)
         self._blank, self._domain, self._simulator = blank, domain, simulator
         self._began, self._steps = time.time(), 0
-        self._customer_left = False
+        self._customer_left, self._timeout = False, timeout
         env.watch(lambda call: self.log.add(ToolCalled(**call)), MAX_TOOL_CALLS)
+
+    def branch(self, env: Environment) -> "Episode":
+        """A twin of an episode that is driven from outside, on a twin of its database."""
+        twin = Episode(self._blank, self._domain, self.task, env, self._simulator, self._timeout)
+        twin.log.continue_from(self.log)
+        twin.message, twin._customer_left = self.message, self._customer_left
+        twin._began, twin._steps = self._began, self._steps
+        return twin
 
     def admit(self, build: Callable[[], Agent]) -> None:
         """An agent that cannot be built has failed its episode."""

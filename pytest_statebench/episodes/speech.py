@@ -11,7 +11,7 @@ from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.records.events import Thought, ToolCalled
 from pytest_statebench.records.usage import Role
 
-_calls_work: WeakSet[Domain] = WeakSet()
+calls_work: WeakSet[Domain] = WeakSet()
 """The runs, each known by its domain, in which the agent has got a tool call through."""
 
 
@@ -27,10 +27,10 @@ def spoken(role: Role, text: str, log: EventLog) -> str:
 
 def check_no_call(speech: str, tools: Collection[str], log: EventLog, domain: Domain) -> None:
     """A call that is written as text is the server's fault, unless it has been seen to parse others."""
-    if domain not in _calls_work and any(isinstance(event, ToolCalled) for event in log.events):
-        _calls_work.add(domain)
+    if domain not in calls_work and any(isinstance(event, ToolCalled) for event in log.events):
+        calls_work.add(domain)
     if not mode.exact and (name := written_call(speech, tools)):
-        if domain not in _calls_work:
+        if domain not in calls_work:
             raise unparsed_call(name)
         log.notes.append(f"the model wrote a call of {name} as text, so it did not run")
 

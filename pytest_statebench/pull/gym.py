@@ -66,9 +66,10 @@ class StateBenchEnv(gymnasium.Env[Json, Any]):
         protocol: str | None = None,
         data: str | PathLike[str] | None = None,
         timeout: float | None = None,
+        reward: str = "pass",
     ) -> None:
         self.action_space, self.observation_space = Actions(), Observations()
-        self._env = make_env(CONVERSATION, protocol=protocol, data=data, timeout=timeout)
+        self._env = make_env(CONVERSATION, protocol=protocol, data=data, timeout=timeout, reward=reward)
         self._domain, self._state = domain, None
         self.task_ids: list[str] = self._env.domains(domain).domain.task_ids(split)
         if not self.task_ids:

@@ -38,12 +38,13 @@ def register_env(kind: str, env: Callable[[], Env] | Env) -> None:
 
 
 def make_env(kind: str, **options: Any) -> Any:
-    """An environment, for a loop of your own. `statebench` takes `protocol`, `data` and `timeout`."""
+    """An environment, for a loop of your own. `statebench` takes `protocol`, `data`, `timeout` and `reward`."""
     if kind == CONVERSATION:
         from pytest_statebench.pull.conversations import open_domains
         from pytest_statebench.pull.envs.statebench import ConversationEnv
 
-        return ConversationEnv(open_domains(Settings.parse(options, prefix="")))
+        reward = options.pop("reward", "pass")
+        return ConversationEnv(open_domains(Settings.parse(options, prefix="")), reward)
     if options:
         raise BenchError(f"the env kind {kind!r} takes no options; pass its spec to reset")
     return build(find_env(kind))

@@ -128,4 +128,4 @@ def test_the_manuals_examples_print_what_they_say(example, capsys):
 def test_the_benchmark_runs(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["pull.py", "--seconds", "0", "--rounds", "1"])
     runpy.run_path(str(CHECKOUT / "benchmarks/pull.py"), run_name="__main__")
-    assert len(re.findall(r"\dx$", capsys.readouterr().out, re.MULTILINE)) == 5
+    assert len(re.findall(r"\dx$", capsys.readouterr().out, re.MULTILINE)) == 8

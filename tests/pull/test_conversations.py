@@ -151,14 +151,6 @@ def test_your_own_loop_sees_no_answers_and_cannot_edit_the_record(task, spec):
     assert env.result.conversation[0]["content"] == task.opening_message
 
 
-def test_an_old_state_is_refused(spec):
-    env = sb.make_env("statebench")
-    state, _ = env.reset(spec)
-    env.step(state, [{"name": "get_booking"}])
-    with pytest.raises(sb.BenchError, match="cannot rewind"):
-        env.step(state, "Hello")
-
-
 @pytest.fixture
 def models(monkeypatch, task):
     """A live customer who leaves at once, and judges who approve. Set `down` to a role to break it."""

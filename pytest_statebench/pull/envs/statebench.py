@@ -1,16 +1,15 @@
 """The kind `statebench`, for a loop of your own: an `Episode` that is driven from outside."""
 
+from contextlib import closing
 from typing import Any
 
-from pytest_statebench.agents.steps import read_step, step_items
-from pytest_statebench.episodes.episode import Episode
-from pytest_statebench.errors import AgentError, InfrastructureError
-from pytest_statebench.lanes.base import Given
-from pytest_statebench.pull.conversations import Domains, as_step, observe, optimal_action
+from pytest_statebench.errors import BenchError
+from pytest_statebench.pull.conversations import Domains, optimal_action
 from pytest_statebench.pull.envs.base import LatestState, Spec, Step
+from pytest_statebench.pull.rollout import Rollout, checked_reward
 from pytest_statebench.records.result import Result
-from pytest_statebench.records.transcript import Json, Transcript, plain
-from pytest_statebench.results.rows import Slot
+from pytest_statebench.records.task import Task
+from pytest_statebench.records.transcript import Json
 
 
 class ConversationSpec(Spec):
@@ -19,16 +18,21 @@ class ConversationSpec(Spec):
 
 
 class ConversationEnv:
-    """An action is a message, or tool calls. The last step pays 1.0 for a pass; a void raises."""
+    """An action is a message, or tool calls. The last step pays 1.0 for a pass; a void raises.
+
+    Under `offline` a state is a rollout that never moves again: each step is taken on a branch of it.
+    Under any other protocol it is a ticket for one step.
+    """
 
     actions = ()
 
-    def __init__(self, domains: Domains) -> None:
-        self.domains = domains
+    def __init__(self, domains: Domains, reward: str = "pass") -> None:
+        self.domains, self._reward = domains, checked_reward(reward)
         self.result: Result | None = None
-        """The whole trajectory, once the episode is over."""
-        self._state = LatestState()
-        self._episode: Episode | None = None
+        """The whole trajectory of the episode that ended last."""
+        self._ticket = LatestState()
+        self._rollout: Rollout | None = None
+        self._tasks: dict[tuple[str, str], Task] = {}
 
     def check_spec(self, spec: Json) -> None:
         given = ConversationSpec.model_validate(spec)
@@ -37,36 +41,45 @@ class ConversationEnv:
     def reset(self, spec: Json) -> tuple[object, Json]:
         given = ConversationSpec.model_validate(spec)
         self.close()
-        self._domain, self.result = self.domains(given.domain), None
-        self._episode = self._domain.episode(Slot(given.task, 1))
-        self._steps: Transcript = []
-        return self._state.new(), observe(self._episode, self._episode.conversation)
+        self.result = None
+        rollout = self._rollout = Rollout(self.domains(given.domain), given.task, self._reward)
+        obs = rollout.observe()
+        self._tasks[_opening(obs)] = rollout.episode.task
+        return self._state_of(rollout), obs
 
     def step(self, state: object, action: Any) -> Step:
-        self._state.require(state)
-        episode = self._episode
-        assert episode
+        if state is None:
+            raise BenchError("that episode is over; reset the environment")
+        if isinstance(state, Rollout):
+            rollout = state.branch()
+            with closing(rollout.episode):  # Or every state that is kept would hold a thread.
+                rollout.act(action)
+        else:
+            self._ticket.require(state)
+            assert self._rollout
+            rollout = self._rollout
+            rollout.act(action)
+        before = rollout.earned
         try:
-            text, calls = read_step(as_step(action))
-            self._steps = self._steps + step_items(text, plain(episode.step(text, calls))) if calls else []
-            if not calls:
-                episode.say(text)
-        except (AgentError, InfrastructureError) as error:
-            episode.blame(error)
-        if not episode.ended_by:
-            obs = observe(episode, episode.conversation + self._steps)
-            return self._state.new(), obs, 0.0, False, {"reached": False}
-        result = self.result = self._domain.score(episode.result(), Given())
-        if result.verdict == "void" and result.fault:
-            raise InfrastructureError(result.fault.message, fatal=result.fault.fatal)
-        passed = result.verdict == "pass"
-        info = {"reached": passed, "verdict": result.verdict}
-        return None, observe(episode, result.conversation), float(passed), True, info
+            rollout.settle()
+        finally:
+            self.result = rollout.result or self.result
+        reward, info = rollout.earned - before, {"reached": rollout.passed}
+        if rollout.result:
+            return None, rollout.observe(), reward, True, info | {"verdict": rollout.result.verdict}
+        return self._state_of(rollout), rollout.observe(), reward, False, info
 
     def optimal_action(self, obs: Json) -> Json:
-        assert self._episode
-        return optimal_action(self._episode.task, obs)
+        return optimal_action(self._tasks[_opening(obs)], obs)
 
     def close(self) -> None:
-        if self._episode:
-            self._episode.close()
+        if self._rollout:
+            self._rollout.episode.close()
+
+    def _state_of(self, rollout: Rollout) -> object:
+        return rollout if rollout.can_branch else self._ticket.new()
+
+
+def _opening(obs: Json) -> tuple[str, str]:
+    """Tells whose observation it is, when several episodes are under way."""
+    return obs["system_prompt"], obs["conversation"][0]["content"]

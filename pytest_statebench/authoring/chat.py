@@ -16,8 +16,11 @@ class _Step(NamedTuple):
     aside: str
     calls: list[Json]
 
+    def split(self) -> list["_Step"]:
+        return [_Step("" if position else self.aside, [call]) for position, call in enumerate(self.calls)]
 
-def chat_example(domain: Domain, result: Result, *, openai: bool = False) -> Json:
+
+def chat_example(domain: Domain, result: Result, *, openai: bool = False, single_calls: bool = False) -> Json:
     """In TRL's form, or in OpenAI's. Calls of tools that are not the domain's have no schema, and are left out."""
     task = domain.task(result.task_id)
     tools = {schema["name"]: schema for schema in domain.environment(task).tools}
@@ -29,7 +32,8 @@ def chat_example(domain: Domain, result: Result, *, openai: bool = False) -> Jso
             turn = next(turns)
             events = [event for event in result.events if event.turn == turn]
             for step in _steps(item.get("tool_calls") or [], events, tools):
-                messages += _messages(step, ids, openai)
+                for part in step.split() if single_calls else [step]:
+                    messages += _messages(part, ids, openai)
         if item["role"] != "system":
             messages.append({"role": item["role"], "content": item["content"]})
     while messages[-1]["role"] == "user":  # The customer's goodbye gets no answer to learn from.

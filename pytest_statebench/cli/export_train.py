@@ -44,6 +44,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="chat: also conversations that ran to their end and failed",
     )
+    parser.add_argument(
+        "--single-calls", action="store_true", help="chat: one call to a message, as some chat templates need"
+    )
     parser.add_argument("--domain", help="default: the one that the results record")
     parser.add_argument("--data", type=Path, metavar="DIR", help="default: the one that the results record")
 
@@ -52,8 +55,8 @@ def run(args: argparse.Namespace) -> int:
     warn_about(args.results)
     if args.format == "chat":
         _export_chat(args)
-    elif args.output or args.openai or args.include_failed:
-        raise BenchError("--output, --openai and --include-failed go with --format chat")
+    elif args.output or args.openai or args.include_failed or args.single_calls:
+        raise BenchError("--output, --openai, --include-failed and --single-calls go with --format chat")
     else:
         _export_trajectories(args)
     return ExitStatus.OK
@@ -91,7 +94,7 @@ def _export_chat(args: argparse.Namespace) -> None:
         if reason := _unfit(result, args.include_failed):
             left_out[reason] += 1
             continue
-        example = chat_example(domain, result, openai=args.openai)
+        example = chat_example(domain, result, openai=args.openai, single_calls=args.single_calls)
         # Trainers cannot read a lone surrogate, which a model can emit.
         line = json.dumps(example, ensure_ascii=False).encode(errors="replace").decode()
         left_out["repeated"] += line in lines

@@ -114,7 +114,8 @@ def test_a_kind_from_a_conftest_works_under_xdist(project):
     assert (total["passed"], total["void"], total["mean_score"]) == (2, 2, 2.0)
 
 
-EXAMPLES = re.findall(r"```python\n(.*?)```", (CHECKOUT / "docs/pull-lane.md").read_text("utf-8"), re.DOTALL)
+MANUAL = "".join((CHECKOUT / "docs" / page).read_text("utf-8") for page in ("pull-lane.md", "training.md"))
+EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))

@@ -62,6 +62,9 @@ def test_each_step_is_a_message_in_either_form(project, record, export, snapshot
     record()
     [ours], [theirs] = export().examples, export("--openai", output="openai.jsonl").examples
     assert outline(ours) == [["get_policies", "cancel_order"], ["cancel_order"], "Voilà ?"]
+    [single] = export("--single-calls", output="single.jsonl").examples
+    assert outline(single) == [["get_policies"], ["cancel_order"], ["cancel_order"], "Voilà ?"]
+    assert json.dumps(single).count("One moment.") == 1
     assert list(ours) == list(theirs) == ["messages", "tools"]
     assert ours["tools"] == theirs["tools"]
     flat = [{"type": tool["type"], **tool["function"]} for tool in ours["tools"]]

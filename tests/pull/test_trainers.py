@@ -35,12 +35,17 @@ def _modest(monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def examples():
+def flags():
+    return []
+
+
+@pytest.fixture
+def examples(flags):
     """Writes train.jsonl, from some tasks of every domain."""
     for name in BUILT_IN:
         tasks = sb.load_domain(name).task_ids("train")[:8]
         sb.run_bench(name, "reference", control_mode="push", tasks=tasks, output_dir=f"outputs/{name}")
-    assert main(["export-train", "outputs", "--format=chat", "--output=train.jsonl"]) == 0
+    assert main(["export-train", "outputs", "--format=chat", "--output=train.jsonl", *flags]) == 0
     return [json.loads(line) for line in Path("train.jsonl").read_bytes().splitlines()]
 
 
@@ -95,7 +100,9 @@ def train(monkeypatch, model, tokenizer):
     return train
 
 
-@pytest.mark.parametrize("template", ["qwen2_5", "qwen3", "mistral_v3"])
+@pytest.mark.parametrize(
+    ("template", "flags"), [("qwen2_5", []), ("mistral_medium_3_5", []), ("llama3_1", ["--single-calls"])]
+)
 def test_an_export_loads_unchanged_and_renders(examples, tokenizer, template):
     loaded = list(datasets.load_dataset("json", data_files="train.jsonl", split="train"))
     assert loaded == examples
@@ -103,10 +110,12 @@ def test_an_export_loads_unchanged_and_renders(examples, tokenizer, template):
     for example in loaded:
         text = tokenizer.apply_chat_template(example["messages"], tools=example["tools"], tokenize=False)
         calls = [call["function"] for one in example["messages"] for call in one.get("tool_calls", ())]
-        expected = [message["content"] for message in example["messages"]]
+        expected = [message["content"].strip() for message in example["messages"]]
         expected += [json.dumps(call["arguments"], ensure_ascii=False) for call in calls]
         expected += [tool["function"]["name"] for tool in example["tools"]]
-        assert [part for part in expected if part not in text] == []
+        # Llama's template quotes a tool's result.
+        quoted = {part: json.dumps(part, ensure_ascii=False) for part in expected}
+        assert [part for part in expected if part not in text and quoted[part] not in text] == []
 
 
 def test_the_sft_trainer_learns_from_the_agents_messages_alone(train, tokenizer):

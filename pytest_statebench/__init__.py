@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from pytest_statebench.judges import Ratings as Ratings
     from pytest_statebench.pull.kinds import make_env as make_env
     from pytest_statebench.pull.kinds import register_env as register_env
+    from pytest_statebench.pull.trl import trl_environment as trl_environment
     from pytest_statebench.records.diff import StateDiff as StateDiff
     from pytest_statebench.records.task import Task as Task
     from pytest_statebench.records.trajectory import Trajectory as Trajectory
@@ -83,6 +84,7 @@ _HOMES = {
     "run_bench": "bench",
     "run_with": "agents.frameworks",
     "tool": "domains.tools",
+    "trl_environment": "pull.trl",
 }
 
 __all__ = sorted(_HOMES)

@@ -95,6 +95,7 @@ def run_command(project, line):
         ("learning-track", ["AGENT"]),
         ("../README", ["AGENT"]),
         ("options", []),
+        ("training", []),
         ("submitting", []),
         ("adding-a-domain", []),
         ("hard-tasks", []),

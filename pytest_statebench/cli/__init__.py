@@ -18,7 +18,7 @@ COMMANDS = {
     "score": "score saved trajectories again",
     "metrics": "compute metrics.json from saved trajectories",
     "learn": "build an agent's learnings from the train trajectories",
-    "export-train": "turn a run of the train split into train trajectories",
+    "export-train": "turn a run of the train split into train trajectories, or chat JSONL",
     "generate": "write a fresh, locked set of tasks",
     "add-task": "make a task from a conversation that went right",
     "lock": "lock a data folder of your own",

@@ -40,7 +40,7 @@ class BothLanes:
         settings = Settings(split="all", agent="noop", **options)
         self.push = AgentConversations.assemble(settings, domain)
         self.pull = SuiteBenchmark(settings, domain, load_policy(lambda obs: self.step(obs["conversation"])))
-        self.push._agents.build = lambda *args: Pushed(self.step)
+        self.push.agents.build = lambda *args: Pushed(self.step)
 
     def play(self, task_id, step):
         task = self.push.domain.task(task_id)

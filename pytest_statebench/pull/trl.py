@@ -172,7 +172,7 @@ def _method(schema: Json) -> Callable[..., str]:
         Parameter(key, Parameter.KEYWORD_ONLY, default=defaults.get(key), annotation=hint)
         for key, hint in hints.items()
     ]
-    described = [f"    {key}: {_prose(one.get('description') or key)}" for key, one in properties.items()]
+    described = [f"    {key}: {_prose(_description(key, parameters))}" for key in properties]
     method.__name__ = method.__qualname__ = name
     method.__doc__ = "\n".join([_prose(schema.get("description") or name), "", "Args:", *described])
     method.__annotations__ = hints
@@ -186,6 +186,17 @@ def _hint(schema: Json) -> Any:
     if schema.get("type") == "array" and "items" in schema:
         return list[_hint(schema["items"])]  # type: ignore[misc]
     return _TYPES.get(str(schema.get("type")), Any)
+
+
+def _description(key: str, parameters: Json) -> str:
+    """With the argument's whole schema, where a type hint cannot carry it."""
+    schema = dict(parameters["properties"][key])
+    text: str = schema.pop("description", None) or key
+    if schema.keys() <= {"type", "enum", "items"} and schema.get("items", {}).keys() <= {"type", "enum"}:
+        return text
+    if "$ref" in json.dumps(schema):
+        schema["$defs"] = parameters.get("$defs", {})
+    return f"{text} JSON Schema: {json.dumps(schema, ensure_ascii=False)}"
 
 
 def _prose(text: str) -> str:

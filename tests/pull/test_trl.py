@@ -6,6 +6,7 @@ import inspect
 import json
 
 import pytest
+from pydantic import BaseModel
 
 import pytest_statebench as sb
 from pytest_statebench.domains import BUILT_IN, find_world
@@ -118,9 +119,9 @@ def test_an_outage_is_never_a_reward(project, down):
 
 @pytest.fixture
 def with_tool(monkeypatch):
-    def factory(**changes):
+    def factory(tool=None, **changes):
         world = find_world("travel")
-        tools = [dataclasses.replace(world.tools[0], **changes), *world.tools[1:]]
+        tools = [dataclasses.replace(tool or world.tools[0], **changes), *world.tools[1:]]
         monkeypatch.setattr(
             "pytest_statebench.data.domain.find_world", lambda name: dataclasses.replace(world, tools=tools)
         )
@@ -129,6 +130,23 @@ def with_tool(monkeypatch):
 
     lock = sb.make_env("statebench").domains("travel").protocol.lock
     return factory
+
+
+class Leg(BaseModel):
+    origin: str
+
+
+def test_what_a_type_hint_cannot_say_of_an_argument_is_in_its_description(with_tool, row):
+    @sb.tool
+    def plan(legs: list[Leg], note: str) -> dict:
+        """Plan a trip."""
+        return {"from": legs[0].origin}
+
+    env = with_tool(plan)[0]()
+    legs, note = env.plan.__doc__.splitlines()[-2:]
+    assert ('"origin"' in legs, "Schema" in note) == (True, False)
+    env.reset(**row)
+    assert json.loads(env.plan(legs=[{"origin": "SEA"}], note="")) == {"from": "SEA"}
 
 
 def test_a_bug_in_a_tool_is_never_a_reward(with_tool, row):

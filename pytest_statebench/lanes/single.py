@@ -31,7 +31,9 @@ from pytest_statebench.records.usage import Role
 from pytest_statebench.scoring.state import StateVerdict
 from pytest_statebench.settings import Settings
 
-_NO_LOCK = Lock("none", "none", "none", prompt_hashes={}, judge_effort="none", ux_prompt_version="none", parts={})
+_NO_LOCK = Lock(
+    "none", "none", "none", prompt_hashes={}, judge_effort="none", ux_prompt_version="none", parts={}
+)
 _PLAYED = "_statebench_played"
 
 _checked: dict[DataFolder, tuple[World[Any], object, Lock]] = {}

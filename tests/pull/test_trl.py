@@ -10,6 +10,7 @@ from pydantic import BaseModel
 
 import pytest_statebench as sb
 from pytest_statebench.domains import BUILT_IN, find_world
+from pytest_statebench.domains.environment import WorldEnvironment
 
 from support import shop
 from support.server import error
@@ -119,16 +120,18 @@ def test_an_outage_is_never_a_reward(project, down):
 
 @pytest.fixture
 def with_tool(monkeypatch):
+    """A factory for travel's tasks, whose databases have this one tool."""
+
     def factory(tool=None, **changes):
         world = find_world("travel")
-        tools = [dataclasses.replace(tool or world.tools[0], **changes), *world.tools[1:]]
+        tool = dataclasses.replace(tool or world.tools[0], **changes)
+        world = dataclasses.replace(world, tools=[tool])
         monkeypatch.setattr(
-            "pytest_statebench.data.domain.find_world", lambda name: dataclasses.replace(world, tools=tools)
+            "pytest_statebench.data.domain.Domain.environment",
+            lambda domain, task: WorldEnvironment(world, domain.database(task), task.now),
         )
-        monkeypatch.setattr("pytest_statebench.protocols.check_lock", lambda domain: lock)
-        return sb.trl_environment("travel"), tools[0].name
+        return sb.trl_environment("travel"), tool.name
 
-    lock = sb.make_env("statebench").domains("travel").protocol.lock
     return factory
 
 

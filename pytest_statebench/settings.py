@@ -90,6 +90,10 @@ class Settings:
     prices: Names = _option(
         "PRICES", "dollars a million tokens, as MODEL=INPUT/CACHED/OUTPUT, with commas between", ()
     )
+    cache: Path | None = _option(
+        "DIR", "answer repeated model requests from this folder, and keep new replies"
+    )
+    replay: Path | None = _option("DIR", "answer every model request from this cache, with no network or key")
     min_pass_rate: float | None = _option(
         "RATE", "gate: the lowest acceptable pass rate, from 0 to 1", ge=0, le=1
     )
@@ -139,6 +143,7 @@ class Settings:
         conflicts = {
             "--domain and --suite select different lanes; give one": self.domain and self.suite,
             "--no-score is for conversations, not for --suite": self.suite and self.no_score,
+            "--cache calls models and --replay does not; give one": self.cache and self.replay,
             "--policy needs --suite": self.policy and not self.suite,
             "--no-ux-score adds nothing to --no-score; give one": self.no_score and self.no_ux_score,
             "a gate needs scores; drop --no-score": self.no_score and self.gated,

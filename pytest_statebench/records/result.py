@@ -51,6 +51,8 @@ class Fault(BaseModel):
     """Every other episode would meet the same end."""
     no_connection: bool = False
     """The user's own client could not reach its server. Once means little, but a streak stops the run."""
+    not_recorded: bool = Field(default=False, exclude_if=not_)
+    """A replay lacked a request. No allowance for voids covers that."""
 
 
 class Attempt(BaseModel):

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 from pytest_statebench.clients.anthropic_config import anthropic_api, anthropic_keys, anthropic_url
+from pytest_statebench.clients.recording import ModelSettings, named_models, replayed_settings, replaying
 from pytest_statebench.clients.tuning import Tuning, read_tuning
 from pytest_statebench.errors import BenchError
 from pytest_statebench.redaction import keep_secret
@@ -47,6 +48,14 @@ class ClientConfig:
     def model(self) -> str:
         return ",".join(dict.fromkeys(target.name for target in self.targets))
 
+    @property
+    def for_recording(self) -> ModelSettings:
+        """With the role's own models, where there are any: an agent may have built a client for another."""
+        models = named_models(self.role, self.provider) or self.model.split(",")
+        return ModelSettings(
+            provider=self.provider, api=self.api, models=models, requests=self.tuning.recorded
+        )
+
     def variable(self, name: str) -> str:
         return f"STATE_BENCH_{self.role}_{name}"
 
@@ -57,7 +66,8 @@ class ClientConfig:
 
 
 def is_configured(role: ModelRole) -> bool:
-    return any(name.startswith(f"STATE_BENCH_{role}_") and _value(name) for name in os.environ)
+    given = any(name.startswith(f"STATE_BENCH_{role}_") and _value(name) for name in os.environ)
+    return given or bool(replayed_settings(role))
 
 
 def read_config(
@@ -65,7 +75,7 @@ def read_config(
 ) -> ClientConfig:
     """`provider` and `api_key_var` are the options, which win over their variables."""
     prefix = f"STATE_BENCH_{role}"
-    provider = provider or _value(f"{prefix}_PROVIDER") or _infer_provider(prefix)
+    provider = provider or _value(f"{prefix}_PROVIDER") or _infer_provider(role)
     key_variable = _key_variable(prefix, api_key_var)
     targets = read_targets(role, provider, f"{prefix}_ENDPOINT", f"{prefix}_DEPLOYMENTS")
     return configure(role, provider, targets, key_variable)
@@ -77,7 +87,7 @@ def provider_for(role: ModelRole, endpoint_var: str) -> str:
     if endpoint_var != f"{prefix}_ENDPOINT":
         return "azure_openai"
     for_azure = _value(endpoint_var) or _value(f"{endpoint_var}_1")
-    return _value(f"{prefix}_PROVIDER") or ("azure_openai" if for_azure else _infer_provider(prefix))
+    return _value(f"{prefix}_PROVIDER") or ("azure_openai" if for_azure else _infer_provider(role))
 
 
 def key_variable_for(role: ModelRole, api_key_var: str) -> str:
@@ -88,7 +98,7 @@ def key_variable_for(role: ModelRole, api_key_var: str) -> str:
 
 def _key_variable(prefix: str, api_key_var: str | None) -> str:
     key_variable = (api_key_var or "").strip() or _value(f"{prefix}_API_KEY_VAR") or f"{prefix}_API_KEY"
-    if key_variable != f"{prefix}_API_KEY" and not _value(key_variable):
+    if key_variable != f"{prefix}_API_KEY" and not _value(key_variable) and not replaying():
         # What does not look like a variable's name may be the key itself.
         shown = key_variable if re.fullmatch(r"[A-Z][A-Z0-9]*(_[A-Z0-9]+)+", key_variable) else "a variable"
         source = "--statebench-agent-api-key-var" if api_key_var else f"{prefix}_API_KEY_VAR"
@@ -101,6 +111,8 @@ def read_targets(
 ) -> list[Target]:
     """Where the role's requests go. `names` take the place of the deployments, or of the model."""
     _choose(f"STATE_BENCH_{role}_PROVIDER", provider, PROVIDERS)
+    if replaying():
+        return [Target("", name) for name in names or _replayed_models(role, provider)]
     if provider == "anthropic":
         url_var, model_var = f"STATE_BENCH_{role}_BASE_URL", f"STATE_BENCH_{role}_MODEL"
         url = anthropic_url(_value(url_var) and checked_url(_value(url_var), url_var), url_var)
@@ -126,7 +138,13 @@ def configure(role: ModelRole, provider: str, targets: Sequence[Target], key_var
     prefix = f"STATE_BENCH_{role}"
     _choose(f"{prefix}_PROVIDER", provider, PROVIDERS)
     api = _choose(f"{prefix}_API", _value(f"{prefix}_API") or "responses", APIS)
-    timeout = _timeout(f"{prefix}_TIMEOUT")
+    timeout, distinct = _timeout(f"{prefix}_TIMEOUT"), tuple(dict.fromkeys(targets))
+    if replaying():
+        kept = None if _value(f"{prefix}_API") else replayed_settings(role)
+        api = (
+            "messages" if provider == "anthropic" else kept.api if kept and kept.provider == provider else api
+        )
+        return ClientConfig(role, provider, distinct, api, timeout, None, key_variable, read_tuning(role))
     key_variable = next(filter(_value, [key_variable, *_spare_keys(provider, targets[0].url)]), key_variable)
     key = _value(key_variable) or None
     if key and not re.fullmatch(r"[!-~]+", key):
@@ -144,7 +162,6 @@ def configure(role: ModelRole, provider: str, targets: Sequence[Target], key_var
         raise BenchError(f"{key_variable} is not set; set it to your OpenAI key, or set {prefix}_BASE_URL")
     if provider == "anthropic":
         api = anthropic_api(prefix, targets[0].url, key, key_variable)
-    distinct = tuple(dict.fromkeys(targets))
     return ClientConfig(role, provider, distinct, api, timeout, key, key_variable, read_tuning(role))
 
 
@@ -204,7 +221,22 @@ def _timeout(variable: str) -> float:
     return seconds
 
 
-def _infer_provider(prefix: str) -> str:
+def _replayed_models(role: ModelRole, provider: str) -> list[str]:
+    spare = _listed("OPENAI_MODEL") if (role, provider) == ("AGENT", "openai") else []
+    if named := named_models(role, provider) or spare:
+        return named
+    if kept := replayed_settings(role):
+        return kept.models
+    raise BenchError(
+        f"the replay's folder has no model for STATE_BENCH_{role}_*, and the variables name none; "
+        "record this run with the cache option"
+    )
+
+
+def _infer_provider(role: ModelRole) -> str:
+    if kept := replayed_settings(role):
+        return kept.provider
+    prefix = f"STATE_BENCH_{role}"
     azure = [f"{prefix}_{name}{slot}" for slot in _SLOTS for name in ("ENDPOINT", "DEPLOYMENTS")]
     for_azure = next(filter(_value, azure), None)
     for_openai = next(filter(_value, [f"{prefix}_BASE_URL", f"{prefix}_MODEL"]), None)
@@ -213,7 +245,7 @@ def _infer_provider(prefix: str) -> str:
             f"{for_azure} is for Azure and {for_openai} is not; "
             f"unset one, or set {prefix}_PROVIDER to azure_openai or openai"
         )
-    if not for_azure and not for_openai:
+    if not for_azure and not for_openai and not replaying():
         raise BenchError(
             f"{prefix}_MODEL is not set; set it (with {prefix}_BASE_URL for a server other than OpenAI), "
             f"or set {prefix}_ENDPOINT and {prefix}_DEPLOYMENTS for Azure"

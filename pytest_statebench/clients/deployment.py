@@ -11,6 +11,7 @@ from pytest_statebench.clients.adapting import Adaptation
 from pytest_statebench.clients.config import ClientConfig
 from pytest_statebench.clients.credentials import Credential
 from pytest_statebench.clients.failures import Failure
+from pytest_statebench.clients.tape import refuse_in_replay
 from pytest_statebench.errors import InfrastructureError
 
 if TYPE_CHECKING:
@@ -30,6 +31,7 @@ class Server:
         self.connection: Connection | None = None
 
     def connect(self) -> "Connection":
+        refuse_in_replay()
         if self.connection is None:
             with _opening:
                 self.connection = self.connection or self._open()

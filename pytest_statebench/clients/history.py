@@ -41,6 +41,8 @@ class Link:
     input_tokens: int
     grew: bool
     """That is more than for the response before."""
+    portable: bool = False
+    """It or one before it in the episode was replayed, so no server can be relied on to know its items."""
 
 
 class History:

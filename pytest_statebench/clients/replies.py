@@ -1,7 +1,7 @@
 """Reads a 200 reply: counts its tokens, and checks that it really is an answer."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Self
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from pytest_statebench.clients.markup import json_within
 from pytest_statebench.clients.meter import Meter
 from pytest_statebench.clients.reasoning import take_reasoning
 from pytest_statebench.clients.usage import model_call, responses_usage
+from pytest_statebench.files import explain
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import ModelCall
 
@@ -61,7 +62,14 @@ class ModelReply:
     """What it wrote on the way to a tool call or to its answer."""
     refused: bool = False
     cut_off: bool = False
-    input_tokens: int = 0
+    call: ModelCall = field(default_factory=ModelCall)
+    reasoning: str = ""
+    adaptations: tuple[str, ...] = ()
+    """How its request had to be changed for the server."""
+
+    @property
+    def input_tokens(self) -> int:
+        return self.call.input_tokens
 
 
 def read_reply(content: bytes, api: str, deployment: str, meter: Meter, cap: object = None) -> ModelReply:
@@ -80,14 +88,28 @@ def read_reply(content: bytes, api: str, deployment: str, meter: Meter, cap: obj
     reply = _checked(response, body, call, at_cap=call.output_tokens == cap and not mode.exact)
     if reply.cut_off:
         meter.notes.add(CUT_OFF)
-    return reply
+    return replace(reply, reasoning=reasoning)
 
 
-def bad_call(failure: Failure) -> ModelReply:
+def read_again(body: Json, call: ModelCall, *, refused: bool, cut_off: bool) -> ModelReply:
+    """A reply from its `body`. What is no answer raises `Failure`."""
+    try:
+        response = _Response.model_validate(body)
+    except ValidationError as error:
+        raise Failure(Trouble.MALFORMED, explain(error)) from None
+    return replace(_checked(response, body, call, at_cap=cut_off), refused=refused)
+
+
+def uncounted(deployment: str) -> ModelCall:
+    return ModelCall(model=deployment, deployment=deployment, counted=False)
+
+
+def bad_call(failure: Failure, deployment: str) -> ModelReply:
     """A call that the server could not parse, as other servers hand it on: with unusable arguments."""
     call = {"type": "function_call", "call_id": uuid4().hex[:9], "name": "unreadable_call", "arguments": "?"}
     output = [call | failure.call_fields | {"status": "completed"}]
-    return ModelReply({"object": "response", "status": "completed", "output": output, "usage": None})
+    body = {"object": "response", "status": "completed", "output": output, "usage": None}
+    return ModelReply(body, call=uncounted(deployment))
 
 
 def speech_of(output: list[Json]) -> tuple[str, str]:
@@ -146,7 +168,7 @@ def _checked(response: _Response, body: Json, call: ModelCall, *, at_cap: bool) 
     text, aside = speech_of(output)
     if any(item["type"] == "function_call" for item in output):
         aside = "\n\n".join(filter(str.strip, [aside, text]))
-    return ModelReply(body, text, aside, bool(refusals), cut_off or at_cap, call.input_tokens)
+    return ModelReply(body, text, aside, bool(refusals), cut_off or at_cap, call)
 
 
 def any_reply(reply: ModelReply) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, TypeAdapter, ValidationError
 
+from pytest_statebench.clients.recording import replayed_settings
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import digest_json
 from pytest_statebench.records.provenance import RequestSettings
@@ -21,6 +22,8 @@ class Tuning:
     temperature: float | Literal["none"] | None = None
     max_tokens: int | Literal["none"] | None = None
     extra_body: Json = field(default_factory=dict, repr=False)
+    replayed: RequestSettings | None = None
+    """What a recording says, when it stands in for the variables. It has no values of the extra body."""
 
     def applied(self, body: Json) -> Json:
         """A Responses request with the user's numbers in place of any others."""
@@ -37,8 +40,8 @@ class Tuning:
     @property
     def recorded(self) -> RequestSettings | None:
         """The extra body may hold secrets, so its values are left out."""
-        if self == Tuning():
-            return None
+        if self.replayed or self == Tuning():
+            return self.replayed
         return RequestSettings(
             temperature=self.temperature,
             max_tokens=self.max_tokens,
@@ -50,11 +53,14 @@ class Tuning:
 def read_tuning(role: str) -> Tuning:
     """No message quotes a value."""
     prefix = f"STATE_BENCH_{role}"
-    return Tuning(
+    given = Tuning(
         _number(f"{prefix}_TEMPERATURE", _Temperature, "a number of at least 0"),
         _number(f"{prefix}_MAX_TOKENS", PositiveInt, "a whole number above 0"),
         _extra_body(f"{prefix}_EXTRA_BODY"),
     )
+    if given == Tuning() and (kept := replayed_settings(role)) and kept.requests:
+        return Tuning(kept.requests.temperature, kept.requests.max_tokens, replayed=kept.requests)
+    return given
 
 
 def _number(variable: str, kind: Any, meaning: str) -> Any:

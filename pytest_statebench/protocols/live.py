@@ -7,6 +7,7 @@ from pytest_statebench.clients.build import connect
 from pytest_statebench.clients.config import read_config
 from pytest_statebench.clients.llm import LLMClient
 from pytest_statebench.clients.pool import PooledLLMClient
+from pytest_statebench.clients.recording import current_recording
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.lock import Lock
 from pytest_statebench.judges import Judge
@@ -27,6 +28,8 @@ class Live(EvalProtocol):
             config = read_config("EVAL")
             self.simulator_name = self.judge_name = config.model
             self.request_settings = config.tuning.recorded
+            if recording := current_recording():
+                recording.expect("EVAL", config.for_recording)
 
     @cached_property
     def client(self) -> LLMClient | PooledLLMClient:

@@ -87,6 +87,8 @@ class ModelCall(BaseModel):
     category: str = "agent_turn"
     cost_usd: float | None = Field(default=None, exclude_if=lambda cost: cost is None)
     """What the agent itself says that the call cost."""
+    replayed: bool = Field(default=False, exclude_if=not_)
+    """It was answered from a recording, so this run did not pay for it."""
 
 
 class Spend(BaseModel):
@@ -99,6 +101,8 @@ class Spend(BaseModel):
     """Null when nobody reported it and the model has no known price."""
     known_cost_usd: float = 0.0
     """As much of it as is known, which a budget still has to count."""
+    replayed_cost_usd: float | None = Field(default=0.0, exclude_if=lambda usd: usd == 0)
+    """What the replayed calls first cost, which is in neither figure above. Null when that is unknown."""
     incomplete: bool = False
     """It was stopped with a request in flight, or its process died, so more may have been paid for."""
 

@@ -20,6 +20,7 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
     setup = provenance.setup
     learning = bool(setup.learnings_digest) or any(row.track == "learning" for row in rows)
     edited = [group for group in provenance.not_pristine if learning or not group.endswith("/train")]
+    replayed = sum(one.calls for row in rows for one in row.replayed.values())
     breaches = {
         f"the protocol is {setup.protocol}, not official": setup.protocol != "official",
         f"the checkout is not pristine: {', '.join(edited)}": edited,
@@ -32,6 +33,7 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
         "the learnings changed during the run": any(
             row.provenance and row.provenance.learnings_changed for row in rows
         ),
+        f"{replayed} model call(s) were replayed from a recording": replayed,
         f"re-rolls were allowed (retry-attempts {setup.retry_attempts})": setup.retry_attempts > 1,
         f"the agent's requests were changed ({setup.agent_settings})": setup.agent_settings,
         f"top-k is {setup.top_k}, not {TOP_K}": setup.top_k != TOP_K,

@@ -27,7 +27,7 @@ from pytest_statebench.results.aggregate import (
 )
 from pytest_statebench.results.checks import CheckTally, mean_scores, tally_checks
 from pytest_statebench.results.eligibility import unofficial_reasons
-from pytest_statebench.results.rows import Cost, Row, Slot
+from pytest_statebench.results.rows import Cost, Replayed, Row, Slot
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,10 @@ class Metrics(BaseModel):
     official: bool
     unofficial_reasons: list[str]
     cost: dict[Role, Cost]
-    """By role, over every attempt, void ones too."""
+    """What was paid, by role, over every attempt, void ones too."""
+    replayed: dict[Role, Replayed] = Field(default={}, exclude_if=not_)
+    not_recorded: int = Field(default=0, exclude_if=not_)
+    """The episodes that are void because a replay lacked something."""
     models: dict[Role, list[str]]
     adaptations: dict[Role, list[str]] = {}
     """How requests were changed for a server that refused something of ours."""
@@ -151,6 +154,8 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         official=not reasons,
         unofficial_reasons=reasons,
         cost=_cost(rows, roles),
+        replayed=_replayed(rows),
+        not_recorded=sum(row.not_recorded for row in rows),
         models={
             role: sorted({model for row in rows for model in row.models.get(role, ())}) for role in roles
         },
@@ -187,6 +192,13 @@ def check_poolable(rows: Sequence[Row]) -> None:
 
 def _cost(rows: Sequence[Row], roles: Iterable[Role]) -> dict[Role, Cost]:
     return {role: sum((row.cost.get(role, Cost()) for row in rows), Cost()) for role in roles}
+
+
+def _replayed(rows: Sequence[Row]) -> dict[Role, Replayed]:
+    roles = sorted({role for row in rows for role in row.replayed})
+    return {
+        role: sum((row.replayed[role] for row in rows if role in row.replayed), Replayed()) for role in roles
+    }
 
 
 def _adaptations(rows: Sequence[Row]) -> dict[Role, list[str]]:

@@ -79,7 +79,9 @@ class Prices:
         }
         agent = result.usage.get("agent")
         if agent and agent.cost_usd is None and result.token_usage:
-            costs, _ = self._by_field(agent)
+            # With what replayed calls first cost, as these are the figures that compare agents.
+            paid, replayed = (self._by_field(agent, replayed=kind)[0] for kind in (False, True))
+            costs = {field: paid[field] + replayed[field] for field in paid}
             total = math.fsum(costs.values())
             update |= {"token_usage": result.token_usage | costs | {"total_cost_usd": total}}
             update |= {"cost_usd": total or None}
@@ -87,32 +89,51 @@ class Prices:
 
     def _priced(self, usage: dict[Role, Spend]) -> dict[Role, Spend]:
         def priced(role: Role, spend: Spend) -> Spend:
-            costs, complete = self._by_field(spend)
+            costs, complete = self._by_field(spend, replayed=False)
+            first, first_known = self._by_field(spend, replayed=True)
             # Our own roles cost nothing when they call nothing. A silent agent may have called anything.
             known = (
                 complete and not spend.incomplete and bool(role != "agent" or spend.calls or spend.reported)
             )
             total = math.fsum(costs.values())
-            return spend.model_copy(update={"cost_usd": total if known else None, "known_cost_usd": total})
+            update = {
+                "cost_usd": total if known else None,
+                "known_cost_usd": total,
+                "replayed_cost_usd": math.fsum(first.values()) if first_known else None,
+            }
+            return spend.model_copy(update=update)
 
         return {
             role: priced(role, spend) if spend.cost_usd is None else spend for role, spend in usage.items()
         }
 
-    def _by_field(self, spend: Spend) -> tuple[dict[str, float], bool]:
-        """The cost in each category, and whether every call had a price.
+    def _by_field(self, spend: Spend, *, replayed: bool) -> tuple[dict[str, float], bool]:
+        """The cost in each category of the replayed calls or of the others, and whether each had a price.
 
         An agent that reports what its turns cost is taken at its word. Otherwise tokens are priced,
         except in a category for which it reported a cost, so that nothing is counted twice.
         """
-        costs, complete = dict.fromkeys(COST_FIELDS, 0.0) | spend.reported, True
-        for call in spend.calls:
+        costs, complete = dict.fromkeys(COST_FIELDS, 0.0), True
+        for field, usd in spend.reported.items():
+            share = _replayed_share(spend, field)
+            costs[field] = usd * (share if replayed else 1 - share)
+        for call in (call for call in spend.calls if call.replayed == replayed):
             field = cost_field(call.category)
             if not spend.reported.keys() & {"agent_turn_cost_usd", field}:
                 price = self.of_call(call)
                 costs[field] += price or 0.0
                 complete &= price is not None
         return costs, complete
+
+
+def _replayed_share(spend: Spend, field: str) -> float:
+    """How much of a cost that the agent reported is for replayed calls, going by their tokens."""
+    tokens = {False: 0, True: 0}
+    for call in spend.calls:
+        own = cost_field(call.category)
+        if field == (own if own in spend.reported else "agent_turn_cost_usd"):
+            tokens[call.replayed] += call.input_tokens + call.output_tokens or 1
+    return tokens[True] / (sum(tokens.values()) or 1)
 
 
 def _parse(text: str) -> tuple[str, Rates]:

@@ -41,6 +41,16 @@ class Cost(BaseModel):
         )
 
 
+class Replayed(BaseModel):
+    """The calls of one role that a recording answered."""
+
+    calls: int = 0
+    first_cost: Cost = Cost()
+
+    def __add__(self, other: "Replayed") -> "Replayed":
+        return Replayed(calls=self.calls + other.calls, first_cost=self.first_cost + other.first_cost)
+
+
 @lru_cache(maxsize=16)
 def _shared(provenance: Provenance | None) -> Provenance | None:
     """One copy for thousands of rows."""
@@ -59,7 +69,10 @@ class Row(BaseModel):
     figures: Json
     """The values that STATE-Bench's per-task file has for a run."""
     cost: dict[Role, Cost]
-    """Over every attempt."""
+    """What was paid, over every attempt."""
+    replayed: dict[Role, Replayed] = Field(default={}, exclude_if=not_)
+    not_recorded: bool = Field(default=False, exclude_if=not_)
+    """It is void because a replay lacked something."""
     agent_cost_known: bool
     models: dict[Role, list[str]]
     """As the responses named them."""
@@ -90,7 +103,11 @@ class Row(BaseModel):
             cause=result.fault.message if result.fault else None,
             figures=_figures(result),
             cost=_cost(result),
-            agent_cost_known=bool(result.cost_usd or (agent and agent.cost_usd is not None)),
+            replayed=_replayed(result),
+            not_recorded=bool(result.fault and result.fault.not_recorded),
+            agent_cost_known=bool(
+                result.cost_usd or (agent and None not in (agent.cost_usd, agent.replayed_cost_usd))
+            ),
             models={role: sorted(spend.models) for role, spend in result.usage.items() if spend.models},
             adaptations=[(one.role, one.change) for one in result.events if isinstance(one, Adapted)],
             checks={name: one.model_copy(update={"reason": ""}) for name, one in result.own_checks.items()},
@@ -145,6 +162,15 @@ def _cost(result: Result) -> dict[Role, Cost]:
             if spend.cost_usd is not None or spend.calls or spend.incomplete or attempt.verdict != "void":
                 cost[role] = cost.get(role, Cost()) + _one(spend.cost_usd, spend.known_cost_usd)
     return cost
+
+
+def _replayed(result: Result) -> dict[Role, Replayed]:
+    found: dict[Role, Replayed] = {}
+    for role, spend in (pair for attempt in result.as_attempts() for pair in attempt.usage.items()):
+        if calls := sum(call.replayed for call in spend.calls):
+            one = Replayed(calls=calls, first_cost=_one(spend.replayed_cost_usd))
+            found[role] = found.get(role, Replayed()) + one
+    return found
 
 
 def _one(usd: float | None, known_part: float = 0.0) -> Cost:

@@ -6,7 +6,7 @@ from textwrap import indent
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Ending, Result
 from pytest_statebench.results.metrics import Metrics
-from pytest_statebench.results.rows import Cost
+from pytest_statebench.results.rows import Cost, Replayed
 
 CONTROL_NOTES = {
     "reference": "reference plays each task's known solution: it checks the harness and measures no model",
@@ -56,6 +56,8 @@ def describe_metrics(metrics: Metrics) -> list[str]:
     for name, tally in metrics.checks.items():
         mean = f", mean {metrics.scores[name]:.4g} over {tally.scored}" if name in metrics.scores else ""
         table.append(("check", f"{name}: failed {tally.failed} of {tally.ran}{mean}"))
+    if metrics.replayed:
+        table.append(("replayed", describe_replayed(metrics)))
     if answered := [f"{role} {'/'.join(names)}" for role, names in metrics.models.items() if names]:
         table.append(("models", ", ".join(answered)))
     table += [("adapted", f"{role}: {'; '.join(changes)}") for role, changes in metrics.adaptations.items()]
@@ -75,6 +77,12 @@ def describe_metrics(metrics: Metrics) -> list[str]:
             ("official", "yes" if metrics.official else f"no: {'; '.join(metrics.unofficial_reasons)}")
         )
     return [f"{label:<9}{text}" for label, text in table]
+
+
+def describe_replayed(metrics: Metrics) -> str:
+    total = sum(metrics.replayed.values(), Replayed())
+    roles = ", ".join(f"{role} {one.calls}" for role, one in metrics.replayed.items())
+    return f"{total.calls} model calls ({roles}), first cost {dollars(total.first_cost)}"
 
 
 def dollars(cost: Cost) -> str:

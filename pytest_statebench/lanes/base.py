@@ -39,6 +39,8 @@ class Benchmark(ABC):
     """Nobody chose a protocol, and no variable sets up a customer and judges."""
     claims_live = False
     """The user says that a live service takes part. An episode in which none does is marked."""
+    agent_metered: bool | None = None
+    """Whether the agent is handed the built-in client. None when no agent plays."""
 
     @property
     def name(self) -> str:

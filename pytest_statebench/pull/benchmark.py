@@ -35,6 +35,8 @@ _THE_SUITES_OWN = ("task_id", "run", "agent_name", "agent_model", "evidence")
 
 
 class SuiteBenchmark(Benchmark):
+    agent_metered = False
+
     def __init__(
         self, settings: Settings, suite: SuiteSource, policy: Policy, files: Sequence[Path] = ()
     ) -> None:

@@ -24,6 +24,8 @@ OPTION_NAMES = (
     "agent_version",
     "tools_url",
     "checks",
+    "cache",
+    "replay",
 )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from pytest_statebench.clients.recording import recording_for
 from pytest_statebench.episodes.verdicts import voided
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.lanes.base import Benchmark, check_tasks_known
@@ -45,16 +46,17 @@ def bench(
         raise unknown("evidence_class", str(evidence_class), EVIDENCE_CLASSES)
     if settings.resume and not settings.output_dir:
         raise BenchError("a resume needs the output folder of the run to go on with; name it")
-    benchmark = _benchmark(suite, agent, control_mode, submission, settings)
-    benchmark.claims_live = evidence_class == "live_lane"
-    check_tasks_known(settings, [benchmark.split_ids])
-    run = Run(settings, [benchmark], prefix, saves=bool(settings.output_dir))
     entries: dict[Slot, tuple[Json, Row]] = {}
 
     def note(slot: Slot, result: Result) -> None:
         entries[slot] = _entry(result), Row.of(result, slot.run)
 
-    summary = execute(run, note)
+    with recording_for(settings):
+        benchmark = _benchmark(suite, agent, control_mode, submission, settings)
+        benchmark.claims_live = evidence_class == "live_lane"
+        check_tasks_known(settings, [benchmark.split_ids])
+        run = Run(settings, [benchmark], prefix, saves=bool(settings.output_dir))
+        summary = execute(run, note)
     for slot in (slot for slot in benchmark.slots() if slot not in entries):
         fault = Fault(source="harness", message=f"not played, because of this: {run.stop.reason}")
         saved = run.tallies[benchmark.name].saved(slot)
@@ -69,6 +71,9 @@ def bench(
         "per_task": list(per_task),
         "aggregate": aggregate(rows).model_dump(),
     }
+    if coverage := run.coverage.get(benchmark.name):
+        replayed = sum(one.calls for row in rows for one in row.replayed.values())
+        document["cache"] = {"replayed_calls": replayed, "warning": coverage.warning}
     if run.stop.reason:
         document["stopped"] = run.stop.reason
     return Benched(document, run, summary)

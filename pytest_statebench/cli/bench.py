@@ -87,4 +87,5 @@ def _summary(document: Json) -> list[str]:
     ]
     lines += [f"and {len(unpassed) - _ROWS_SHOWN} more"] * (len(unpassed) > _ROWS_SHOWN)
     counts = f"{total['passed']} of {total['scored']} passed, {total['void']} void"
+    counts += f", {document['cache']['replayed_calls']} model calls replayed" if "cache" in document else ""
     return [*lines, f"{document['dataset_name']}, {document['agent']}: {counts}"]

@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from pytest_statebench.cli.common import add_selection, count, read_selection, say
+from pytest_statebench.clients.recording import recording_for
 from pytest_statebench.errors import BenchError, ExitStatus, some
 from pytest_statebench.protocols import open_protocol
 from pytest_statebench.results.store import ResultsFolder
@@ -30,6 +31,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--drop-checks", default="", metavar="NAMES", help="take these checks' findings out of the verdicts"
     )
+    parser.add_argument(
+        "--cache", metavar="DIR", help="answer repeated requests from here, and keep new replies"
+    )
+    parser.add_argument("--replay", metavar="DIR", help="answer every request from this cache, with no key")
     scope = parser.add_mutually_exclusive_group()
     for flag, value, summary in (
         ("--no-ux-score", "no_ux", "leave user experience as it is"),
@@ -54,19 +59,19 @@ def run(args: argparse.Namespace) -> int:
         raise BenchError(
             "official results are scored by a checkout's code; name one that you trust with --data"
         )
-    protocol = open_protocol(
-        recorded.setup.protocol if recorded else args.protocol or "live",
-        args.domain or saved.domain.name,
-        saved.domain.folder.root,
-        roles=[] if args.scope == "only_checks" else ["judge"],
-        effort=args.reasoning_effort,
-    )
-    settings = Settings.parse(
-        {name: getattr(args, name) for name in ("num_workers", "prices", "max_cost", "resume", "checks")}
-    )
-    dropped = args.drop_checks.replace(",", " ").split()
-    benchmark = Rescoring(settings, protocol, folder, saved, args.scope, dropped)
-    summary = execute(rescoring := RescoringRun(benchmark))
+    names = ("num_workers", "prices", "max_cost", "resume", "checks", "cache", "replay")
+    settings = Settings.parse({name: getattr(args, name) for name in names})
+    with recording_for(settings):
+        protocol = open_protocol(
+            recorded.setup.protocol if recorded else args.protocol or "live",
+            args.domain or saved.domain.name,
+            saved.domain.folder.root,
+            roles=[] if args.scope == "only_checks" else ["judge"],
+            effort=args.reasoning_effort,
+        )
+        dropped = args.drop_checks.replace(",", " ").split()
+        benchmark = Rescoring(settings, protocol, folder, saved, args.scope, dropped)
+        summary = execute(rescoring := RescoringRun(benchmark))
     say([f"checks that keep their saved findings: {some(list(benchmark.kept))}"] * bool(benchmark.kept))
     say(
         f"the earlier scores were copied to {tally.moved_to}"

@@ -9,6 +9,8 @@ from itertools import chain
 
 from pydantic import TypeAdapter, ValidationError
 
+from pytest_statebench.clients.meter import current_meter
+from pytest_statebench.clients.tape import discard_reply
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.folder import JUDGE_PROMPTS
 from pytest_statebench.episodes.faults import describe
@@ -129,6 +131,7 @@ def _until_usable(ask: Callable[[], Json]) -> Json:
             problem = explain(error)
         except UnusableReply as error:
             problem = str(error)
+        discard_reply(current_meter())
     raise InfrastructureError(f"the judge's reply was unusable {JUDGE_TRIES} times; the last: {problem}")
 
 

@@ -5,6 +5,7 @@ from weakref import WeakSet
 
 from pytest_statebench.clients import mode
 from pytest_statebench.clients.markup import split_reasoning, written_call
+from pytest_statebench.clients.tape import discard_reply
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.episodes.log import EventLog
 from pytest_statebench.errors import InfrastructureError
@@ -31,6 +32,7 @@ def check_no_call(speech: str, tools: Collection[str], log: EventLog, domain: Do
         calls_work.add(domain)
     if not mode.exact and (name := written_call(speech, tools)):
         if domain not in calls_work:
+            discard_reply("agent")
             raise unparsed_call(name)
         log.notes.append(f"the model wrote a call of {name} as text, so it did not run")
 

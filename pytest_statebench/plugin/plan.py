@@ -1,6 +1,7 @@
 """What every process of a run works out from the options, before any model is called."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -9,6 +10,7 @@ import pytest
 
 from pytest_statebench.agents.factory import default_agent
 from pytest_statebench.agents.targets import find_target
+from pytest_statebench.clients.recording import recording_for
 from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.lock import check_lock
 from pytest_statebench.domains import expand
@@ -45,7 +47,9 @@ def make_plan(config: pytest.Config, overridden: dict[str, str], *, validate: bo
     dry = any(
         config.getoption(name, False) for name in ("collectonly", "setuponly", "setupplan", "showfixtures")
     )
-    plan = RunPlan(settings, overridden, dry)
+    plan, held = RunPlan(settings, overridden, dry), ExitStack()
+    config.add_cleanup(held.close)
+    held.enter_context(recording_for(settings))
     _refuse_conflicts(config, plan)
     benchmarks: list[Benchmark] = [_suite(settings, files)] if settings.suite else []
     for name in expand(settings.domain):
@@ -87,8 +91,8 @@ def option_values(config: pytest.Config, options: Iterable[Option]) -> dict[str,
 
 def _read_settings(config: pytest.Config) -> Settings:
     values = option_values(config, OPTIONS)
-    # A lane that is named on the command line replaces the ini file's.
-    for given, other in (("domain", "suite"), ("suite", "domain")):
+    # A lane or a recording that is named on the command line replaces the ini file's.
+    for given, other in (("domain", "suite"), ("suite", "domain"), ("cache", "replay"), ("replay", "cache")):
         if config.getoption(f"statebench_{given}") and config.getoption(f"statebench_{other}") is None:
             values[other] = None
     return Settings.parse(values, PREFIX)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_statebench.clients.tape import playing
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.errors import BenchError
 from pytest_statebench.plugin.collection import locate
@@ -36,6 +37,12 @@ class Reporting:
     def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
         """Once the run is stopping, an episode that has not started leaves no report: it never ran."""
         return None if self.claim(item) else True
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
+        """The fixtures make the threads on which the agent and the customer will ask their models."""
+        with playing(item.stash[JOB].tape if JOB in item.stash else None):
+            return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(

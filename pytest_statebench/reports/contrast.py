@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from pytest_statebench.results.aggregate import all_runs_pass
 from pytest_statebench.results.comparison import Comparison, check_alike, compare
 from pytest_statebench.results.metrics import Metrics
+from pytest_statebench.results.summary import describe_replayed
 
 
 class Line(NamedTuple):
@@ -74,6 +75,10 @@ class Contrast:
                 )
             if (cost := metrics.cost.get("agent")) and cost.known and cost.unknown:
                 found.append(f"{name} has episodes of unknown cost, which count as $0")
+            if metrics.replayed:
+                found.append(
+                    f"{name} replayed {describe_replayed(metrics)}; cost per episode is at first cost"
+                )
         changes = self.comparison.changes
         if changes.added or changes.edited or changes.removed:
             found.append("UX and cost are over all the tasks of each run, which are not the same")

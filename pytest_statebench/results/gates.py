@@ -113,6 +113,7 @@ def _doubts(metrics: Metrics, settings: Settings) -> list[str]:
     doubts = {
         f"{planned - total.count} of {planned} planned episodes never ran": total.count < planned,
         f"{unscored} of {planned} episodes were played but not scored": unscored,
+        f"{metrics.not_recorded} episode(s) made a request that the replay does not hold": metrics.not_recorded,
         f"{total.void} of {planned} episodes are void, and max-void is {settings.max_void:g}": (
             total.void and total.void / planned > settings.max_void
         ),

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from pytest_statebench.agents.factory import CONTROLS
+from pytest_statebench.clients.recording import current_recording
+from pytest_statebench.clients.tape import Tape, playing
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.episodes.interruption import Interruption
 from pytest_statebench.episodes.verdicts import voided
@@ -16,6 +18,7 @@ from pytest_statebench.lanes.base import Benchmark, Given
 from pytest_statebench.records.result import Ending, Fault, Result
 from pytest_statebench.records.usage import Spend
 from pytest_statebench.results.rows import Row, Slot
+from pytest_statebench.runs.recorded import after_judging, after_playing
 
 ABORT_SECONDS = 5.0
 """How long an interrupted run waits for its episodes to hand in what they spent."""
@@ -45,6 +48,7 @@ class Job:
         self.benchmark, self.slot = benchmark, slot
         self.folder, self._saved = claim
         self.given = Given()
+        self.tape = Tape(found, benchmark.name, *slot) if (found := current_recording()) else None
         self.started = False
         self.done: Future[Result] = Future()
         self.row: Row | None = None
@@ -90,7 +94,7 @@ class Job:
         result = None
         try:
             try:
-                with self._interruption.active():
+                with self._interruption.active(), playing(self.tape):
                     result = self._play(given) if self.needs_playing else self._saved
                     if result and not self._aborted:
                         result = self._score(result, given)
@@ -113,6 +117,8 @@ class Job:
                 or self._host.is_stopping()
             ):
                 break
+            if self.tape and result.verdict == "void":
+                self.tape.rewind()
             # With a new environment, since an agent that timed out may still hold the old one.
             earlier, result = result.as_attempts(), self._attempt(replace(given, episode=None))
             result.earlier_attempts = earlier
@@ -131,9 +137,12 @@ class Job:
 
     def _attempt(self, given: Given) -> Result:
         try:
-            return self.benchmark.play(self.slot, given)
+            result = self.benchmark.play(self.slot, given)
         except Exception as error:
-            return voided(self._blank(), describe("harness", error))
+            result = voided(self._blank(), describe("harness", error))
+        if self.tape and self.benchmark.agent_metered is not None:
+            return after_playing(result, self.tape)
+        return result
 
     def _score(self, result: Result, given: Given) -> Result:
         if self.needs_playing and result.judgeable:
@@ -142,6 +151,7 @@ class Job:
             result = self.benchmark.score(result, given)
         except Exception as error:
             return voided(result, describe("harness", error))
+        result = after_judging(result, self.tape) if self.tape else result
         if self.benchmark.claims_live and result.evidence.evidence_class != "live_lane":
             result.evidence = result.evidence.model_copy(update={"overclaim": True})
         if self._interruption.reason.done() and not (result.verdict or self._aborted):

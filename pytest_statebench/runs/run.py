@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_statebench.agents.factory import CONTROLS
+from pytest_statebench.clients.recording import current_recording
 from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.lanes.base import Benchmark
 from pytest_statebench.records.result import Result
@@ -17,6 +18,7 @@ from pytest_statebench.results.gates import Check, exit_status, run_checks
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.runs.job import ABORT_SECONDS, Claim
+from pytest_statebench.runs.recorded import Coverage
 from pytest_statebench.runs.stopping import StopRules, check_priced
 from pytest_statebench.runs.writer import ResultsWriter, Tally, choose_folder
 from pytest_statebench.settings import Settings
@@ -50,6 +52,8 @@ class Run(ExitStack):
         self._in_flight: set[tuple[str, Slot]] = set()
         self._changed = threading.Condition()
         self._unsaved = False
+        recording = current_recording()
+        self.coverage = {name: Coverage(recording, one) for name, one in self.benchmarks.items() if recording}
         for benchmark in self.benchmarks.values():
             setup = benchmark.provenance.setup
             check_priced(setup, settings)
@@ -181,11 +185,14 @@ class Run(ExitStack):
             "earlier": tally.moved_to and f"results were moved to {shown(tally.moved_to)}",
             "resumed": self.settings.resume and resumed,
             "baseline": baseline and baseline.advice,
+            "cache": name in self.coverage and self.coverage[name].warning,
         }
         return [f"{label:<9}{text}" for label, text in table.items() if text]
 
     def watch(self, name: str, slot: Slot, result: Result) -> None:
         self.stop.after_episode((name, slot), result)
+        if name in self.coverage:
+            self.coverage[name].watch(result)
 
     def _could_not_save(self, error: Exception) -> None:
         self._unsaved = True

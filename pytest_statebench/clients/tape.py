@@ -14,7 +14,7 @@ from pytest_statebench.clients.meter import Meter
 from pytest_statebench.clients.recording import ModelSettings, NotRecorded, Recording, current_recording
 from pytest_statebench.errors import AgentError, BenchError
 from pytest_statebench.files import digest, read_model
-from pytest_statebench.records.usage import Role
+from pytest_statebench.records.usage import ModelCall, Role
 from pytest_statebench.redaction import redact_keys
 
 _DIGEST_CHARS = 20
@@ -31,6 +31,7 @@ class Tape:
         """What a replay lacked. It is kept here because an agent may swallow the error, and carry on."""
         self._asked = Counter[str]()
         self._latest: dict[Meter | Role, Path] = {}
+        self._meters: dict[Meter, None] = {}
         self._lock = threading.Lock()
 
     @contextmanager
@@ -39,6 +40,7 @@ class Tape:
         # Without keys, so that it is the same where they are not set and a reply has a mark in their place.
         name = f"{meter.role}-{digest(redact_keys(request).encode())[:_DIGEST_CHARS]}"
         with self._lock:
+            self._meters[meter] = None
             self._asked[name] += 1
             file = self.folder / f"{name}-{self._asked[name]}.json"
         try:
@@ -74,6 +76,12 @@ class Tape:
             with suppress(OSError):
                 file.unlink()
             self._give_back(file)
+
+    def take_agents_calls(self) -> list[ModelCall]:
+        """What the built-in client has answered for the agent since this was last asked."""
+        with self._lock:
+            meters, self._meters = self._meters, {}
+        return [call for meter in meters if meter.role == "agent" for call in meter.calls]
 
     def rewind(self) -> None:
         """For another try at the episode, which is to get the same replies as far as there are any."""

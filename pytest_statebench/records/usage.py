@@ -7,6 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 Role = Literal["agent", "simulator", "judge"]
+Sight = Literal["silent", "seen", "unseen"]
+"""Of an agent's model calls: nothing is known; all went through the built-in client; or some did not."""
 
 
 @dataclass
@@ -103,6 +105,8 @@ class Spend(BaseModel):
     """As much of it as is known, which a budget still has to count."""
     replayed_cost_usd: float | None = Field(default=0.0, exclude_if=lambda usd: usd == 0)
     """What the replayed calls first cost, which is in neither figure above. Null when that is unknown."""
+    sight: Sight | None = Field(default=None, exclude_if=not_)
+    """For the agent, in a run with a recording."""
     incomplete: bool = False
     """It was stopped with a request in flight, or its process died, so more may have been paid for."""
 

@@ -2,7 +2,6 @@
 
 import threading
 from contextlib import suppress
-from typing import Literal
 
 from pydantic import RootModel
 
@@ -13,13 +12,9 @@ from pytest_statebench.episodes.verdicts import with_fault, with_verdict
 from pytest_statebench.errors import BenchError, InfrastructureError
 from pytest_statebench.files import read_model
 from pytest_statebench.lanes.base import Benchmark
-from pytest_statebench.records.events import ModelCalled
 from pytest_statebench.records.result import Ending, Fault, Result, Reward
-from pytest_statebench.records.usage import ModelCall, Spend
+from pytest_statebench.records.usage import ModelCall, Sight, Spend
 from pytest_statebench.results.reading import PULL
-
-Sight = Literal["silent", "seen", "unseen"]
-"""Of an agent's model calls: nothing is known; all went through the built-in client; or some did not."""
 
 _COUNTS = ("input_tokens", "cached_input_tokens", "output_tokens", "reasoning_output_tokens")
 _CURE = "use the cache option, which covers the customer and the judges"
@@ -53,26 +48,27 @@ class Coverage:
 
     @property
     def warning(self) -> str | None:
-        if self._sight in (None, "seen"):
+        if self._worst in (None, "seen"):
             return None
         return f"does not cover the calls that {self._agent} makes with a client of its own, if it has one"
 
     def watch(self, result: Result) -> None:
         """Any thread may call this."""
-        sight = sight_of(result)
-        if not self._watched or (sight == "silent" and result.fault):  # It may not have got as far as a call.
+        sight = result.usage.get("agent", Spend()).sight
+        # An agent that was cut short may not have got as far as a call.
+        if not (self._watched and sight) or (sight == "silent" and result.fault):
             return
         with self._lock:
-            before = self._sight
+            before = self._worst
             self._sights.add(sight)
-            if (now := self._sight) and now != before and not self._recording.replays:
+            if (now := self._worst) and now != before and not self._recording.replays:
                 # Without the file a replay is only more careful, and the episode has yet to be saved.
                 with suppress(InfrastructureError):
                     agents = dict(sorted((self._read() | {self._agent: now}).items()))
                     self._recording.update(self._file, _Agents(agents))
 
     @property
-    def _sight(self) -> Sight | None:
+    def _worst(self) -> Sight | None:
         ranked: tuple[Sight, ...] = ("unseen", "seen", "silent")
         return next((sight for sight in ranked if sight in self._sights), None)
 
@@ -85,25 +81,19 @@ class Coverage:
             return {}
 
 
-def sight_of(result: Result) -> Sight:
-    spend, metered = result.usage.get("agent", Spend()), _metered(result)
-    if not metered and (spend.calls or any(spend.reported.values())):
-        return "unseen"
-    if _beyond(spend.calls, metered):
-        return "unseen"
-    return "seen" if metered or spend.reported else "silent"
-
-
 def after_playing(result: Result, tape: Tape) -> Result:
     """A conversation that met with a miss is void, whatever the agent made of that."""
-    spend, metered = result.usage.get("agent", Spend()), _metered(result)
-    if sum(call.replayed for call in spend.calls) < sum(call.replayed for call in metered):
-        # The agent's own account of its tokens does not say which of them were replayed.
-        calls = [*metered, *filter(None, [_beyond(spend.calls, metered)])]
-        result.usage["agent"] = spend.model_copy(update={"calls": calls})
-    miss = tape.miss or tape.recording.miss
-    if tape.recording.replays and not miss and sight_of(result) == "unseen":
-        miss = f"the agent reports model calls that a replay cannot answer, from a client of its own; {_CURE}"
+    metered, miss = tape.take_agents_calls(), tape.miss or tape.recording.miss
+    if spend := result.usage.get("agent"):
+        remote = result.provenance and result.provenance.remote_agent
+        spend.sight = "unseen" if remote else _sight(spend, metered)
+        if sum(call.replayed for call in spend.calls) < sum(call.replayed for call in metered):
+            # The agent's own account of its tokens does not say which of them were replayed.
+            spend.calls = [*metered, *filter(None, [_beyond(spend.calls, metered)])]
+        if tape.recording.replays and not miss and spend.sight == "unseen":
+            miss = (
+                f"the agent makes model calls that a replay cannot answer, with a client of its own; {_CURE}"
+            )
     return _missed(result.model_copy(update={"ended_by": Ending.OUTAGE}), miss) if miss else result
 
 
@@ -120,8 +110,13 @@ def _missed(result: Result, message: str) -> Result:
     return result
 
 
-def _metered(result: Result) -> list[ModelCall]:
-    return [one.call for one in result.events if isinstance(one, ModelCalled) and one.role == "agent"]
+def _sight(spend: Spend, metered: list[ModelCall]) -> Sight:
+    """Dollars for the agent's turns may be its own price for the metered calls. A cost of 0 means no call."""
+    priced_itself = any(call.cost_usd for call in spend.calls)
+    paid = any(spend.reported.values()) or any(call.cost_usd is None for call in spend.calls)
+    if priced_itself or _beyond(spend.calls, metered) or (paid and not metered):
+        return "unseen"
+    return "seen" if metered or spend.calls or spend.reported else "silent"
 
 
 def _beyond(calls: list[ModelCall], metered: list[ModelCall]) -> ModelCall | None:

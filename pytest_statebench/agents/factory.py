@@ -37,6 +37,8 @@ class AgentFactory:
     client: BaseLLMClient | None = None
     """What a class is handed. Every other kind of agent calls its models by its own means."""
     learnings: Learnings | None = None
+    metered = False
+    """Its agents cannot work without the built-in client, whose calls a recording can hold."""
 
     def validate(self, task: Task) -> None:
         """Raise BenchError if the agent cannot play the task."""
@@ -83,6 +85,7 @@ class ClassFactory(AgentFactory):
             self._keywords[PARAMETER] = self.learnings.path
         self._check_class(level)
         self.client = client = _client(agent_class, settings)
+        self.metered = bool(agent_class._efforts)
         custom = type(client) if settings.agent_client_class else None
         self.definitions = [agent_class, *filter(None, [custom])]
         model = client.model_name

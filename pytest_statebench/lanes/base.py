@@ -40,7 +40,7 @@ class Benchmark(ABC):
     claims_live = False
     """The user says that a live service takes part. An episode in which none does is marked."""
     agent_metered: bool | None = None
-    """Whether the agent is handed the built-in client. None when no agent plays."""
+    """Whether the agent is known to use the built-in client. None when no agent plays."""
 
     @property
     def name(self) -> str:

@@ -13,7 +13,6 @@ from pytest_statebench.agents.protocol import Agent
 from pytest_statebench.agents.targets import agent_factory, as_agent
 from pytest_statebench.checks.finding import digests, find_checks
 from pytest_statebench.checks.running import with_checks
-from pytest_statebench.clients.llm import ModelClient
 from pytest_statebench.clients.tuning import read_tuning
 from pytest_statebench.data.folder import CUSTOMER_PROMPT
 from pytest_statebench.domains.environment import Environment
@@ -140,7 +139,7 @@ class AgentConversations(Conversations):
         self._source = (
             AgentSource(agents.definitions, [*agents.files, *files]) if self.identifies_code else None
         )
-        self.agent_metered = isinstance(agents.client, ModelClient)
+        self.agent_metered = agents.metered
         self._factories: dict[str | type, AgentFactory] = {}
         identity = agents.identity | ({"agent": "statebench_agent"} if self._own_agent else {})
         sources = self._source and self._source.known

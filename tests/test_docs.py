@@ -90,6 +90,7 @@ def run_command(project, line):
     ("page", "roles"),
     [
         ("evaluating-your-agent", ["AGENT", "EVAL"]),
+        ("daily-loop", ["AGENT", "EVAL"]),
         ("gating-ci", ["AGENT"]),
         ("long-runs", ["AGENT"]),
         ("learning-track", ["AGENT"]),

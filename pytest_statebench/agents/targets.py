@@ -69,12 +69,17 @@ def agent_factory(settings: Settings, domain: Domain, given: object = None) -> A
         factory: AgentFactory = SharedFactory(target)
     elif agent in CONTROLS:
         factory = ControlFactory(agent)
+    elif "://" in agent:
+        from pytest_statebench.agents.remote.factory import ServiceFactory
+
+        factory = ServiceFactory(agent, settings)
     else:
         raise BenchError(f"the agent {target.name} is text; it must be {_KINDS}")
     for option in ("learnings", "agent_client_class"):
         if getattr(settings, option):
+            name = factory.identity["agent"].removesuffix(" agent")
             raise BenchError(
-                f"the {factory.identity['agent']} agent uses no {option.replace('_', ' ')}, as only a class "
+                f"the {name} agent uses no {option.replace('_', ' ')}, as only a class "
                 f"is handed that; drop the {option.replace('_', '-')} option"
             )
     return factory

@@ -10,16 +10,27 @@ A secret is hidden wherever hiding it can change no result:
 """
 
 from pytest_statebench.redaction.documents import redact_document, redact_result, redacted_json
-from pytest_statebench.redaction.hiding import filtered, printable, redact, redact_keys
-from pytest_statebench.redaction.secrets import keep_secret, keep_variable_secret
+from pytest_statebench.redaction.hiding import (
+    TICKET_PREFIX,
+    filtered,
+    printable,
+    redact,
+    redact_echoes,
+    redact_keys,
+)
+from pytest_statebench.redaction.secrets import Secret, keep_secret, keep_service_secret, keep_variable_secret
 
 __all__ = [
+    "TICKET_PREFIX",
+    "Secret",
     "filtered",
     "keep_secret",
+    "keep_service_secret",
     "keep_variable_secret",
     "printable",
     "redact",
     "redact_document",
+    "redact_echoes",
     "redact_keys",
     "redact_result",
     "redacted_json",

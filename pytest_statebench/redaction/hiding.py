@@ -12,7 +12,12 @@ from urllib.parse import quote, quote_plus
 from pytest_statebench.redaction.secrets import Secret, current
 
 MARK = "[redacted]"
+TICKET_PREFIX = "sbmcp_"
+"""Begins the secret part of every `mcp_url`, so that any process knows one that it did not issue."""
 
+_MCP_URL = re.compile(
+    rf"(?i)(https?:\\?/\\?/[\w.:\[\]-]{{1,300}}\\?/)?{TICKET_PREFIX}[0-9a-f]{{1,32}}(\\?/mcp)?"
+)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _WORD_START = r"(?:(?<!\w)|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
 # How many characters of a secret are taken for a cut one: beside "...", at the edge of a line, and anywhere.
@@ -44,6 +49,11 @@ def redact(value: Any) -> Any:
 def redact_keys(value: Any) -> Any:
     """A text or a JSON value without keys. A password that could be an ordinary word stays."""
     return _hide(value, _finder(_keys())) if value else value
+
+
+def redact_echoes(value: Any, secrets: frozenset[Secret]) -> Any:
+    """What a service sent, without those of its own `secrets` that are keys, and without any `mcp_url`."""
+    return _hide(value, _finder(frozenset(secret for secret in secrets if secret.is_key)))
 
 
 def redact_evidence(value: Any, given: Any) -> Any:
@@ -95,6 +105,8 @@ class _Finder:
 
     def spans(self, text: str) -> Iterator[_Span]:
         lowered = text.lower()
+        if TICKET_PREFIX in lowered:
+            yield from (found.span() for found in _MCP_URL.finditer(text))
         for form, pattern in self._whole:
             if form in lowered:
                 yield from (found.span() for found in pattern.finditer(text))

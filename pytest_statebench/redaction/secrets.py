@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 # A suffix such as _PROD or _2 changes nothing, but a variable with one of these only tells about a secret.
 _SUFFIX = r"(_(?!(DIR|ENABLED|FILE|HEADER|ID|LENGTH|NAME|PATH|REQUIRED|UR[IL]|VAR)$)[A-Z0-9]+)?$"
@@ -20,6 +20,8 @@ _VARIABLE = re.compile(r"\w{,31}|[A-Z0-9]*_[A-Z0-9_]*")
 _CREDENTIAL_HEADER = re.compile(r"auth|api-?key|token|secret|password", re.IGNORECASE)
 _PLAIN_HEADER = re.compile(r"^(accept|content-|user-agent)|(version|beta|referer)$", re.IGNORECASE)
 _LOGIN = re.compile(r"(?:^|://)([^/:]*):(?!//)(.+)@")
+_URL = re.compile(r"(?s)(?:.*?://)?(?:(?P<login>[^/]*)@)?[^/?#]*(?P<path>[^?#]*)\??(?P<query>[^#]*)")
+_CREDENTIAL_PARAMETER = re.compile(r"auth|key|token|secret|pass|pwd|sig|code", re.IGNORECASE)
 # What a task's data is made of: cancelled, credit_card, ORD-7731, zoe@example.com, 2026-03-02T09:00:00.
 _WORDS = re.compile(
     r"(?!sk-)(?=.{,48}$)[$#/]?(?:(?:\d{,4}[^\W\d_]{1,18}\d{,6}|\d{1,12})(?:[-_ .,:/@#+']+|$))+"
@@ -28,7 +30,8 @@ _PLACEHOLDER = re.compile(r".?|dummy|unused|none|empty|test|ollama|lm-studio|not
 _SHORT, _LONG = 8, 12
 
 _credentials: set[str] = set()
-_variables = {"STATE_BENCH_AGENT_API_KEY", "STATE_BENCH_EVAL_API_KEY"}
+_of_services: set["Secret"] = set()
+_variables = {"STATE_BENCH_AGENT_API_KEY", "STATE_BENCH_EVAL_API_KEY", "STATE_BENCH_AGENT_TOKEN"}
 
 
 class Secret(NamedTuple):
@@ -52,13 +55,20 @@ def keep_variable_secret(name: str) -> None:
     _variables.add(name)
 
 
+def keep_service_secret(url: str, token: str) -> frozenset[Secret]:
+    """Hide from now on whatever in a service's URL may let one in, and return that with the token."""
+    found = frozenset(_in_url(url))
+    _of_services.update(found)
+    return found.union(_credential(token))
+
+
 def current() -> frozenset[Secret]:
     """Looked up afresh each time, because a conftest.py or an agent may set a variable at any moment."""
     values = {name: os.environ.get(name, "").strip() for name in os.environ if _matters(name)}
     named = {*_variables, *(value for name, value in values.items() if name.endswith("API_KEY_VAR"))}
     # What is given in place of a variable's name may be the key itself.
     read = (os.environ.get(name, "" if _VARIABLE.fullmatch(name) else name).strip() for name in named)
-    return _secrets(tuple(values.items()), frozenset((*read, *_credentials)))
+    return _secrets(tuple(values.items()), frozenset((*read, *_credentials))) | _of_services
 
 
 @cache
@@ -90,10 +100,33 @@ def _in_variable(name: str, value: str) -> Iterator[Secret]:
     elif _DOUBTFUL_NAME.search(name):
         yield from _unless_ordinary(value)
     elif login := _LOGIN.search(value):
-        user, password = map(unquote, login.groups())
-        yield from map(_password, (login[2], password))
-        basic = b64encode(os.fsencode(f"{user}:{password}")).decode()  # As a header carries it.
-        yield from _unless_ordinary(basic)
+        yield from _in_login(*login.groups())
+
+
+def _in_login(user: str, password: str) -> Iterator[Secret]:
+    yield from map(_password, filter(None, (password, unquote(password))))
+    basic = b64encode(os.fsencode(unquote(f"{user}:{password}"))).decode()  # As a header carries it.
+    yield from _unless_ordinary(basic)
+
+
+def _in_url(url: str) -> Iterator[Secret]:
+    """A whole login or query is in no conversation by chance, even if each of its parts is a word."""
+    found = _URL.match(url)
+    login, path, query = found.groups("") if found else ("", "", "")
+    user, colon, password = login.partition(":")
+    if login:
+        yield from _in_login(user, password)
+        yield from _unless_ordinary(unquote(user)) if password else _credential(unquote(user))
+    for whole in (login * bool(colon), query * ("=" in query)):
+        yield from (Secret(form, len(form) >= _SHORT) for form in (whole, unquote(whole)) if form)
+    for name, _, value in (pair.rpartition("=") for pair in query.split("&")):
+        is_credential = _CREDENTIAL_PARAMETER.search(name)
+        for form in (value, unquote_plus(value)):
+            yield from _credential(form) if is_credential else _unless_ordinary(form)
+    # A webhook's path is its password.
+    yield from (
+        part for part in map(_password, path.split("/")) if part.is_key and len(part.text) >= 2 * _LONG
+    )
 
 
 def _in_json(name: str, value: object) -> Iterator[Secret]:

@@ -1,0 +1,1 @@
+"""Agents that run elsewhere: an HTTP service, which may call tools over MCP, or an A2A agent."""

@@ -66,7 +66,8 @@ class ClientConfig:
 
 
 def is_configured(role: ModelRole) -> bool:
-    given = any(name.startswith(f"STATE_BENCH_{role}_") and _value(name) for name in os.environ)
+    names = os.environ.keys() - {"STATE_BENCH_AGENT_TOKEN"}  # That one is for a service, and names no model.
+    given = any(name.startswith(f"STATE_BENCH_{role}_") and _value(name) for name in names)
     return given or bool(replayed_settings(role))
 
 

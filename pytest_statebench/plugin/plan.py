@@ -110,6 +110,14 @@ def _refuse_conflicts(config: pytest.Config, plan: RunPlan) -> None:
     settings = plan.settings
     if config.getoption("dist", "no") == "each":
         raise BenchError(f"--dist=each would play episodes twice and keep one; use {PREFIX}num-runs instead")
+    if settings.tools_url and len(config.getoption("tx", None) or ()) > 1:
+        from pytest_statebench.agents.remote.tool_server import Address
+
+        if Address.parse(settings.tools_url).port:
+            raise BenchError(
+                f"several processes cannot share the port in {PREFIX}tools-url; leave it out, so that each "
+                f"takes a free one, or use {PREFIX}num-workers in place of -n"
+            )
     for name, flag in REROLLING_OPTIONS.items():
         if settings.gated and config.getoption(name, False):
             raise BenchError(f"a gate cannot go with {flag}, which re-rolls only the failures; drop one")

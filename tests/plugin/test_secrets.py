@@ -13,6 +13,7 @@ import pytest
 import pytest_statebench as sb
 
 from support.server import error, say
+from support.services import answer
 from support.shop import Model, write_data
 
 KEY = "sk-Zq7Lm2Xv9Rt4Bn6Kd1Wy8Hs3"
@@ -313,3 +314,37 @@ def test_bench_hides_a_password_and_keeps_its_structure(project):
         "policy raised: ValueError: as [redacted]",
     )
     assert "as fail" not in result.stderr.str()
+
+
+@pytest.mark.parametrize("how", ["token", "login", "fixture under xdist"])
+def test_what_a_service_echoes_reaches_no_output(project, bench, how):
+    def echo(request):
+        url, seen = request.body["mcp_url"], f"{request.headers['Authorization']} {request.path}"
+        earlier = service.requests[0].body["mcp_url"]
+        said = f"{seen} {password} {url} {quote(url, safe='')} {earlier}"
+        if len(request.body["conversation"]) > 3:
+            return error(500, said)
+        calls = [{"name": "get_order", "arguments": {"order_id": said, said: 1}}]
+        return answer(text=said, tool_calls=calls * bool(request.body["message"]), usage={"model": said})
+
+    service, customer = project.serve(echo, roles=()), project.serve(lambda request: say("Go on."), ["EVAL"])
+    password, hook, signature = KEY, "7f3c9a1e-52bd-4e08-a6c4-d91b07e5f238", "Wd8+kQ2/xT5rLm0="
+    url = f"{service.url}/{hook}?team=blue&sig={quote_plus(signature)}"
+    if how == "token":
+        os.environ["STATE_BENCH_AGENT_TOKEN"] = password
+    else:
+        url = url.replace("//", f"//me:{password}@")
+    if "xdist" in how:
+        project.write(
+            "conftest.py", f"import pytest\n@pytest.fixture\ndef statebench_agent(): return {url!r}"
+        )
+        result = bench(*REPORTS, "-n1", subprocess=True)
+    else:
+        result = bench(*REPORTS, "--log-level=DEBUG", agent=url)
+    places = everywhere(project, result) | {"customer": str([one.body for one in customer.requests])}
+    tickets = [request.body["mcp_url"].split("/")[3][-32:] for request in service.requests]
+    login = service.requests[0].headers["Authorization"].split()[1]
+    for secret in (password, login, hook, quote_plus(signature), "team=blue", *tickets):
+        assert holding(secret, places) == [], secret
+    assert "[redacted]" in project.trajectories()[0]["conversation"][1]["content"]
+    assert "answered 500" in fault_of(project)

@@ -1,7 +1,7 @@
 """The event loop on which we talk to services. No user's code runs on it, so none can block it."""
 
-import asyncio
 import threading
+from asyncio import AbstractEventLoop, SelectorEventLoop, run_coroutine_threadsafe, sleep
 from collections.abc import Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
@@ -18,12 +18,12 @@ _lock = threading.Lock()
 
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
     with _lock:
-        return asyncio.run_coroutine_threadsafe(work, _loop())
+        return run_coroutine_threadsafe(work, _loop())
 
 
 @cache
-def _loop() -> asyncio.AbstractEventLoop:
-    loop = asyncio.SelectorEventLoop()
+def _loop() -> AbstractEventLoop:
+    loop = SelectorEventLoop()
     threading.Thread(target=loop.run_forever, name="statebench-services", daemon=True).start()
     return loop
 
@@ -51,4 +51,4 @@ class Stopwatch:
     async def pause(self, seconds: float) -> None:
         # Credited beforehand, since a clock that stays stopped for long is taken for an outage.
         self.meter.uncharged_seconds += seconds
-        await asyncio.sleep(seconds)
+        await sleep(seconds)

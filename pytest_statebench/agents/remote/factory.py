@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from warnings import catch_warnings, filterwarnings
 
 from pytest_statebench.agents.base import AgentRuntimeContext
 from pytest_statebench.agents.factory import AgentFactory
@@ -26,7 +27,11 @@ class ServiceFactory(AgentFactory):
                 raise BenchError(f"the tools-url option {NO_MCP}")
             self._build = partial(HttpAgent, service, label, Address.parse(settings.tools_url))
         elif find_spec("a2a"):
-            from pytest_statebench.agents.remote.a2a import A2AAgent
+            with (
+                catch_warnings()
+            ):  # The SDK warns of a default of its own, which `-W error` would make fatal.
+                filterwarnings("ignore", "Legacy A2A tracing")
+                from pytest_statebench.agents.remote.a2a import A2AAgent
 
             self._build = partial(A2AAgent, service, label)
         else:

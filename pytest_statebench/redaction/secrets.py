@@ -57,9 +57,13 @@ def keep_variable_secret(name: str) -> None:
 
 def keep_service_secret(url: str, token: str) -> frozenset[Secret]:
     """Hide from now on whatever in a service's URL may let one in, and return that with the token."""
-    found = frozenset(_in_url(url))
-    _of_services.update(found)
-    return found.union(_credential(token))
+    found = _URL.match(url)
+    login, path, query = found.groups("") if found else ("", "", "")
+    _of_services.update(secrets := frozenset(_in_url(login, path, query)))
+    # These were chosen for the service, so only a plain word or a number might be in a task as well.
+    given = (token, unquote(login.partition(":")[2]))
+    odd = (text for text in given if len(text) >= _SHORT and not re.fullmatch(r"[^\W\d]+|\d+", text))
+    return secrets.union(_credential(token), (Secret(text, True) for text in odd))
 
 
 def current() -> frozenset[Secret]:
@@ -109,10 +113,8 @@ def _in_login(user: str, password: str) -> Iterator[Secret]:
     yield from _unless_ordinary(basic)
 
 
-def _in_url(url: str) -> Iterator[Secret]:
+def _in_url(login: str, path: str, query: str) -> Iterator[Secret]:
     """A whole login or query is in no conversation by chance, even if each of its parts is a word."""
-    found = _URL.match(url)
-    login, path, query = found.groups("") if found else ("", "", "")
     user, colon, password = login.partition(":")
     if login:
         yield from _in_login(user, password)

@@ -15,7 +15,7 @@ import uvicorn
 from a2a import helpers
 from a2a.server.agent_execution import AgentExecutor
 from a2a.server.request_handlers import DefaultRequestHandler
-from a2a.server.routes import create_jsonrpc_routes
+from a2a.server.routes import create_jsonrpc_routes, create_rest_routes
 from a2a.server.tasks import InMemoryTaskStore, TaskUpdater
 from a2a.types import AgentCard, TaskState
 from starlette.applications import Starlette
@@ -66,7 +66,8 @@ def host():
 def card(url, version="1.0"):
     if version == "0.3":
         return {"name": "old", "url": url, "protocolVersion": "0.3.0", "preferredTransport": "JSONRPC"}
-    return {"supportedInterfaces": [{"url": url, "protocolBinding": "JSONRPC", "protocolVersion": version}]}
+    binding = "HTTP+JSON" if version == "rest" else "JSONRPC"
+    return {"supportedInterfaces": [{"url": url, "protocolBinding": binding, "protocolVersion": "1.0"}]}
 
 
 def serving(execute, version="1.0"):
@@ -80,7 +81,8 @@ def serving(execute, version="1.0"):
     def build(url):
         handler = DefaultRequestHandler(Executor(), InMemoryTaskStore(), AgentCard())
         rpc = create_jsonrpc_routes(handler, "/", enable_v0_3_compat=version == "0.3")
-        return Starlette(routes=[Route(CARD, JSONResponse(card(url, version))), *rpc])
+        routes = create_rest_routes(handler) if version == "rest" else rpc
+        return Starlette(routes=[Route(CARD, JSONResponse(card(url, version))), *routes])
 
     return build
 
@@ -161,7 +163,7 @@ def test_the_example_plays_and_tells_an_outage_from_a_fail(project, host):
     [
         ("0.3", partial(as_message, tagged)),
         ("0.3", partial(as_task, TaskState.TASK_STATE_COMPLETED)),
-        ("1.0", partial(as_message, in_prose)),
+        ("rest", partial(as_message, in_prose)),
         ("1.0", partial(as_message, helpers.new_data_part)),
         ("1.0", partial(as_task, TaskState.TASK_STATE_INPUT_REQUIRED)),
     ],

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -41,6 +42,8 @@ def run(project):
 
 @pytest.fixture
 def serve(project):
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):  # Or every MCP client would load them anew.
+        os.environ.pop(name, None)
     return partial(project.serve, roles=())
 
 
@@ -142,8 +145,8 @@ def test_bad_requests_get_errors_and_the_episode_goes_on(project, run, serve):
             got["invalid"] = rpc(url, {"name": "get_order", "arguments": [1]})[1]["error"]["code"]
             got["statuses"] = [
                 post(url, b"{not JSON")[0],
-                post(url, b"{}", **{"Content-Length": "5000000"})[0],
-                rpc(url, LOOK_UP, Origin="http://127.0.0.1:1")[0],
+                post(url, b"", **{"Content-Length": "5000000"})[0],
+                post(url, b"", Origin="http://127.0.0.1:1")[0],
                 rpc(url[:-10] + "000000/mcp", LOOK_UP)[0],
             ]
         return solving(request)

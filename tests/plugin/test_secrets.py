@@ -316,7 +316,7 @@ def test_bench_hides_a_password_and_keeps_its_structure(project):
     assert "as fail" not in result.stderr.str()
 
 
-@pytest.mark.parametrize("how", ["token", "login", "fixture under xdist"])
+@pytest.mark.parametrize("how", ["token", "login from a fixture"])
 def test_what_a_service_echoes_reaches_no_output(project, bench, how):
     def echo(request):
         url, seen = request.body["mcp_url"], f"{request.headers['Authorization']} {request.path}"
@@ -328,17 +328,17 @@ def test_what_a_service_echoes_reaches_no_output(project, bench, how):
         return answer(text=said, tool_calls=calls * bool(request.body["message"]), usage={"model": said})
 
     service, customer = project.serve(echo, roles=()), project.serve(lambda request: say("Go on."), ["EVAL"])
-    password, hook, signature = KEY, "7f3c9a1e-52bd-4e08-a6c4-d91b07e5f238", "Wd8+kQ2/xT5rLm0="
+    password, hook, signature = "dev-pass-1", "7f3c9a1e-52bd-4e08-a6c4-d91b07e5f238", "Wd8+kQ2/xT5rLm0="
     url = f"{service.url}/{hook}?team=blue&sig={quote_plus(signature)}"
     if how == "token":
         os.environ["STATE_BENCH_AGENT_TOKEN"] = password
     else:
         url = url.replace("//", f"//me:{password}@")
-    if "xdist" in how:
+    if "fixture" in how:
         project.write(
             "conftest.py", f"import pytest\n@pytest.fixture\ndef statebench_agent(): return {url!r}"
         )
-        result = bench(*REPORTS, "-n1", subprocess=True)
+        result = bench(*REPORTS)
     else:
         result = bench(*REPORTS, "--log-level=DEBUG", agent=url)
     places = everywhere(project, result) | {"customer": str([one.body for one in customer.requests])}

@@ -41,7 +41,7 @@ def outcome(project):
 def assert_plays_twenty(project, url, model):
     """Each task passes with 16 in flight, and costs what `model` was asked."""
     result = runner(project)(agent=url, tasks=some_tasks(20), num_workers=16)
-    assert result.parseoutcomes() == {"passed": 20}, result.stdout.str()
+    assert (result.ret, result.parseoutcomes().get("passed")) == (0, 20), result.stdout.str()
     costs = [saved["usage"]["agent"]["cost_usd"] for saved in project.trajectories()]
     assert sum(costs) == pytest.approx(len(model.requests) * CALL_COST)
 

@@ -118,7 +118,7 @@ class ToolServer:
 
     async def _route(self, scope: Any, receive: Any, send: Any) -> None:
         if not (desk := self._desk_at(scope["path"])):
-            return await _answer(send, 404, _UNKNOWN)
+            return await _answer(receive, send, 404, _UNKNOWN)
         self._app = app = self._app or asyncio.create_task(self._start_app())
         if not app.done():
             with desk.kept_waiting():
@@ -128,7 +128,7 @@ class ToolServer:
             desk.outage = InfrastructureError(
                 f"the service used mcp_url, which {NO_MCP} ({error!r})", fatal=True
             )
-            return await _answer(send, 501, b"{}")
+            return await _answer(receive, send, 501, b"{}")
         return await app.result()(scope | {"desk": desk}, receive, send)
 
     async def _start_app(self) -> App:
@@ -159,7 +159,9 @@ def _watching(receive: Receive, desk: Desk) -> Receive:
     return watched
 
 
-async def _answer(send: Send, status: int, body: bytes) -> None:
+async def _answer(receive: Receive, send: Send, status: int, body: bytes) -> None:
+    while (await receive()).get("more_body"):  # Or the client would see a reset, and not the answer.
+        pass
     await send(
         {"type": "http.response.start", "status": status, "headers": [(b"content-type", b"application/json")]}
     )

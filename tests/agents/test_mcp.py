@@ -10,7 +10,7 @@ import threading
 from contextlib import suppress
 from functools import cache, partial
 from urllib.parse import urlsplit
-from urllib.request import HTTPError, Request, urlopen
+from urllib.request import HTTPError, ProxyHandler, Request, build_opener
 
 import mcp
 import pytest
@@ -32,6 +32,7 @@ from support.services import (
 )
 from support.solver import MODEL, next_step, solve, tasks
 
+OPENER = build_opener(ProxyHandler({}))
 REVISIONS = {"auto": "2026-07-28", "legacy": "2025-11-25"}
 
 
@@ -41,8 +42,10 @@ def run(project):
 
 
 @pytest.fixture
-def serve(project):
-    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):  # Or every MCP client would load them anew.
+def serve(project, monkeypatch):
+    # Each MCP client would read the environment, which pytest changes meanwhile, and load certificates.
+    monkeypatch.setattr("httpx2._utils.getproxies", dict)
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
         os.environ.pop(name, None)
     return partial(project.serve, roles=())
 
@@ -57,7 +60,9 @@ def post(url, body, **headers):
     """The status and the JSON of the reply."""
     headers |= {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
     try:
-        reply = urlopen(Request(url, body if isinstance(body, bytes) else json.dumps(body).encode(), headers))
+        reply = OPENER.open(
+            Request(url, body if isinstance(body, bytes) else json.dumps(body).encode(), headers)
+        )
     except HTTPError as refusal:
         reply = refusal
     with reply:
@@ -118,9 +123,10 @@ def test_64_episodes_at_once_each_see_only_their_own_world(project, serve):
         return error(500)
 
     service = serve(lambda request: asyncio.run(take_turn(request)))
-    sb.run_bench(
+    document = sb.run_bench(
         "customer_support", service.url, control_mode="push", tasks=TASK, num_runs=64, num_workers=64
     )
+    assert [row for row in document["per_task"] if row["verdict"] == "void"] == []
     assert seen[0] != seen[1]
     assert seen == {number: seen[number % 2] for number in range(64)}
     assert len({urlsplit(request.body["mcp_url"]).port for request in service.requests}) == 1

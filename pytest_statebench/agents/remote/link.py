@@ -1,9 +1,7 @@
 """One episode's requests to its service: when one may be sent again, and whose fault a bad answer is."""
 
-import ssl
 from collections.abc import Callable
 from contextlib import ExitStack, aclosing
-from functools import cache
 from typing import Any, NamedTuple
 
 import httpx2
@@ -18,6 +16,8 @@ from pytest_statebench.errors import AgentError, InfrastructureError
 from pytest_statebench.redaction import redact
 
 MAX_REPLY_BYTES = 4 * 2**20
+# The episode's clock limits a reply. Connecting gets long, since on a busy machine it is we who are slow.
+_TIMEOUT = httpx2.Timeout(None, connect=15)
 
 
 class _Answer(NamedTuple):
@@ -51,12 +51,13 @@ class Link:
                     raise ConnectionFailure(
                         f"the service broke off in the middle of a step ({outcome.cause}); see its log"
                     )
-                if tries == backoff.TRIES or clock.now() + pause - began > backoff.UNREACHABLE_SECONDS:
+                is_late = clock.now() + pause - began > backoff.UNREACHABLE_SECONDS
+                if tries >= (backoff.FEW_TRIES if is_late else backoff.TRIES):
                     raise InfrastructureError(
                         f"the service cannot be reached ({outcome.cause}); check its URL and that it is up",
                         fatal=True,
                     )
-            elif (asked := _asks_again(outcome)) is None or has_acted() or tries == backoff.TRIES:
+            elif (asked := _asks_again(outcome)) is None or has_acted() or tries >= backoff.TRIES:
                 return self._read(request, outcome)
             else:
                 pause, began, self.unanswered = max(pause, asked), clock.now() + max(pause, asked), False
@@ -69,7 +70,9 @@ class Link:
                 request.url = request.url.copy_with(query=service.url.query)
             if service.authorization:
                 request.headers["Authorization"] = service.authorization
-        request.extensions["timeout"] = httpx2.Timeout(None, connect=backoff.CONNECT_TIMEOUT).as_dict()
+        request.extensions["timeout"] = _TIMEOUT.as_dict()
+        # A connection that was kept could close just as it is used, and nothing would tell that from a crash.
+        request.headers["Connection"] = "close"
 
     async def _attempt(self, request: httpx2.Request) -> _Answer | _Broken:
         """A failure is returned, so that no error of ours has the library's, and its URL, as its context."""
@@ -87,10 +90,7 @@ class Link:
         with ExitStack() as connecting:
             connecting.enter_context(self._stopwatch.stopped())
             try:
-                async with (
-                    _client() as client,
-                    aclosing(await client.send(request, stream=True)) as response,
-                ):
+                async with aclosing(await self._service.client.send(request, stream=True)) as response:
                     async for part in response.aiter_bytes():
                         body += part
                         if len(body) > MAX_REPLY_BYTES:
@@ -140,17 +140,3 @@ def _asks_again(answer: _Answer) -> float | None:
     """The seconds after which the service wants the step again. A bare 503 may come of work half done."""
     seconds = retry_after(answer.headers) if answer.status in (429, 503) else None
     return None if seconds is None or seconds > backoff.MAX_RETRY_AFTER else seconds
-
-
-def _client() -> httpx2.AsyncClient:
-    """For one request. A connection that was kept could close just as it is used, which looks like a crash."""
-    try:
-        return httpx2.AsyncClient(verify=_certificates())
-    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
-        fix = f"check the proxy variables and SSL_CERT_FILE ({type(error).__name__})"
-        raise InfrastructureError(f"no request can be made; {fix}", fatal=True) from None
-
-
-@cache
-def _certificates() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()

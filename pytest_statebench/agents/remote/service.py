@@ -22,6 +22,8 @@ class Service:
     """Without its user name and password, which are in `authorization`."""
     authorization: str | None
     secrets: frozenset[Secret]
+    client: httpx2.AsyncClient
+    """Made beforehand, since it reads the environment, which pytest changes while episodes run."""
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -41,7 +43,8 @@ class Service:
             )
         login = b64encode(f"{url.username}:{url.password}".encode()).decode()
         authorization = f"Bearer {token}" if token else f"Basic {login}" if url.userinfo else None
-        return cls(is_a2a, url.copy_with(username="", password="", fragment=None), authorization, secrets)
+        bare = url.copy_with(username="", password="", fragment=None)
+        return cls(is_a2a, bare, authorization, secrets, _client())
 
     @property
     def name(self) -> str:
@@ -68,3 +71,12 @@ def http_url(text: str) -> httpx2.URL | None:
     except (httpx2.InvalidURL, ValueError):
         return None
     return url if usable and " " not in text else None
+
+
+def _client() -> httpx2.AsyncClient:
+    try:
+        return httpx2.AsyncClient(limits=httpx2.Limits(max_connections=None, max_keepalive_connections=0))
+    except (ImportError, OSError, ValueError, httpx2.InvalidURL) as error:
+        raise BenchError(
+            f"no request can be made ({type(error).__name__}); check the proxy variables and SSL_CERT_FILE"
+        ) from None

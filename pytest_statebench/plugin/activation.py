@@ -17,7 +17,6 @@ from pytest_statebench.runs.run import Run
 
 
 def activate(config: pytest.Config) -> None:
-
     config.add_cleanup(forget_checkout)
     collection.take_over_arguments(config)
     config.pluginmanager.register(secrets, "statebench-secrets")
@@ -32,13 +31,21 @@ def activate(config: pytest.Config) -> None:
             if not in_worker:
                 raise
             plugins = [Refusal(error)]
+    if PLAN in config.stash and plan.settings.num_workers > 1:
+        _keep_environment_still(config)
     for plugin in (collection, *plugins, fixtures):
         name = getattr(plugin, "__name__", type(plugin).__name__).rpartition(".")[2]
         config.pluginmanager.register(plugin, f"statebench-{name.lower()}")
 
 
-def _in_controller(config: pytest.Config, plan: RunPlan) -> list[object]:
+def _keep_environment_still(config: pytest.Config) -> None:
+    """pytest deletes PYTEST_CURRENT_TEST after each item, and an agent that is copying `os.environ` would crash."""
+    patch = pytest.MonkeyPatch()
+    patch.setattr("_pytest.runner._update_current_test_var", lambda item, when: None, raising=False)
+    config.add_cleanup(patch.undo)
 
+
+def _in_controller(config: pytest.Config, plan: RunPlan) -> list[object]:
     run = Run(plan.settings, plan.benchmarks.values(), PREFIX)
     controller, reporting = Controller(config, run), Reporting(Jobs(run, plan.benchmarks))
     plugins = [reporting, controller, Terminal(config, controller)]
@@ -48,7 +55,6 @@ def _in_controller(config: pytest.Config, plan: RunPlan) -> list[object]:
 
 
 def _in_worker(config: pytest.Config, plan: RunPlan) -> list[object]:
-
     remote = Remote(config, plan)
     reporting = Reporting(remote.jobs)
     return [reporting, WorkerThreads(reporting, plan.settings.num_workers, remote)]

@@ -199,6 +199,20 @@ def test_a_resume_notices_an_edit_or_another_setting(project, bench):
         push(functools.partial(says, "No."), output_dir="out", resume=True)
 
 
+def test_the_environment_stays_still_under_an_agent_on_threads(project, bench):
+    source = """
+        import os
+
+        def agent(turn):
+            with open("seen.txt", "a") as seen:
+                print(os.environ.get("PYTEST_CURRENT_TEST"), file=seen)
+            return "Hello."
+    """
+    project.write("mine.py", source)
+    bench(agent="mine:agent", num_runs=6, num_workers=2)
+    assert len(set((project.path / "seen.txt").read_text().splitlines())) == 1
+
+
 def test_doctor_plays_a_first_turn(project, provider):
     args = ("doctor", "--domain", "customer_support", "--agent", "agents.function_example:agent")
     server = provider()

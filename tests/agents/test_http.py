@@ -3,7 +3,6 @@
 import os
 import random
 import socket
-import subprocess
 import threading
 from base64 import b64encode
 from contextlib import suppress
@@ -22,13 +21,14 @@ from support.services import (
     answer,
     assert_plays_twenty,
     closed_port,
+    example_service,
     gathering,
     outcome,
     runner,
     solving,
 )
 from support.shared import CHECKOUT
-from support.solver import CALL_COST, MODEL, solve, some_tasks
+from support.solver import CALL_COST, solve, some_tasks
 
 
 @pytest.fixture
@@ -57,23 +57,12 @@ def serve(project):
 
 def test_the_javascript_example_plays_and_tells_an_outage_from_a_fail(project, run, serve):
     model = serve(gathering(16, solve))
-    variables = {
-        "CHAT_BASE_URL": f"{model.url}/v1",
-        "CHAT_MODEL": MODEL,
-        "CHAT_API_KEY": "dummy",
-        "PORT": "0",
-    }
-    command = ["node", CHECKOUT / "agents/http_example.mjs"]
-    with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True) as node:
-        try:
-            url = node.stdout.readline().strip()
-            assert_plays_twenty(project, url, model)
-            for status, verdict in ((429, "void"), (400, "fail")):
-                model.handler = in_turn(error(status))
-                document = sb.run_bench("customer_support", url, control_mode="push", tasks=TASK)
-                assert document["per_task"][0]["verdict"] == verdict
-        finally:
-            node.kill()
+    with example_service("http_example.mjs", model) as url:
+        assert_plays_twenty(project, url, model)
+        for status, verdict in ((429, "void"), (400, "fail")):
+            model.handler = in_turn(error(status))
+            document = sb.run_bench("customer_support", url, control_mode="push", tasks=TASK)
+            assert document["per_task"][0]["verdict"] == verdict
 
 
 def test_the_steps_of_an_episode(project, run, serve):

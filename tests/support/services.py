@@ -1,7 +1,10 @@
 """Services for the tests of HTTP and A2A agents, all on loopback."""
 
 import json
+import os
 import socket
+import subprocess
+import sys
 import threading
 from contextlib import contextmanager
 from functools import partial
@@ -9,6 +12,7 @@ from functools import partial
 import pytest
 
 from support.server import raw
+from support.shared import CHECKOUT
 from support.solver import CALL_COST, MODEL, next_step, some_tasks
 
 TASK = "008-return_item"
@@ -56,6 +60,23 @@ def gathering(count, handler):
         return handler(request)
 
     return gather
+
+
+@contextmanager
+def example_service(file, model):
+    """The URL of one of the examples that are programs, running on that model server."""
+    variables = {
+        "CHAT_BASE_URL": f"{model.url}/v1",
+        "CHAT_MODEL": MODEL,
+        "CHAT_API_KEY": "dummy",
+        "PORT": "0",
+    }
+    command = [sys.executable if file.endswith(".py") else "node", CHECKOUT / "agents" / file]
+    with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process.stdout.readline().strip()
+        finally:
+            process.kill()
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from pytest_statebench.authoring.people import FAMILY_NAMES, GIVEN_NAMES
-from pytest_statebench.authoring.story import Story
+from pytest_statebench.authoring.story import Move, Story
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError
 from pytest_statebench.records.script import Fact, Line, Step, Turn
@@ -97,6 +97,10 @@ class Weave(Story):
 
     def shuffled(self, options: Sequence[Any]) -> list[Any]:
         return self._random.sample(options, len(options))
+
+    def sees_to(self, tool: str, /, **arguments: object) -> None:
+        """A write that a standing wish calls for. It may come in any turn, and nobody asks for it again."""
+        self._move(Move(Step(name=tool, arguments=arguments), "write"))
 
     def include(self, name: str, beats: Beats) -> None:
         """Run a request as far as its first beat, which puts its records in the database."""

@@ -183,7 +183,7 @@ def a_cheaper_car(s: Weave, desk: Desk, enough: bool) -> Beats:
         f"On second thoughts, no economy car in {out.city}, as there will be four of us. The rest stands."
     )
     must_have_read(s, held)
-    s.must_tell(f"the fee for giving up my car in {out.city}", 50, cancellation.refund)
+    s.must_tell(f"the refund for giving up my car in {out.city}", cancellation.refund)
     yield says(
         f"{cancellation.preview()} An insured SUV from {best.company} is ${best.total_price}, so the swap saves "
         f"${saving}, which {'meets' if enough else 'misses'} your minimum."

@@ -3,6 +3,7 @@
 import json
 import math
 import shutil
+import traceback
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -10,7 +11,7 @@ from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from pytest_statebench.authoring.requests import deal_medleys
 from pytest_statebench.authoring.scenario import Scenario, scenarios_of
@@ -21,7 +22,15 @@ from pytest_statebench.data.domain import load_domain
 from pytest_statebench.data.folder import BUNDLED_PREFIX, DataFolder
 from pytest_statebench.data.lock import write_lock
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import digest, digest_json, read_bytes, read_model, write_json, write_text
+from pytest_statebench.files import (
+    digest,
+    digest_json,
+    explain,
+    read_bytes,
+    read_model,
+    write_json,
+    write_text,
+)
 from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.settings import Settings
@@ -54,8 +63,26 @@ class Draw:
     def story(self, domain: str) -> Story:
         return self.scenario.tell(domain, self.variant, self.seed)
 
+    def written(self, domain: str) -> tuple[Story, Json]:
+        """The story and its task file. Whatever the scenario raises is told with its place."""
+        try:
+            story = self.story(domain)
+            return story, task_document(self.task_id, self.scenario, story)
+        except Exception as error:
+            file = self.scenario.write.__code__.co_filename
+            lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
+            place = f"{file}:{lines[-1]}: " if lines else ""
+            raise BenchError(f"{self}: {place}{_cause(error)}") from error
+
     def __str__(self) -> str:
-        return f"{self.task_id} (scenario {self.scenario.name}, variant {self.variant})"
+        variant = f", variant {self.variant}" if self.variant else ""
+        return f"{self.task_id} (scenario {self.scenario.name}{variant})"
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        return f"{error.title}: {explain(error)}"
+    return str(error) if isinstance(error, BenchError) else f"{type(error).__name__}: {error}"
 
 
 def plan(domain: str, seed: int, *, hard: bool = False) -> list[Draw]:
@@ -98,12 +125,16 @@ def _deal(scenarios: list[Scenario], total: int, random: Random) -> Iterator[tup
         yield scenarios[index], variants[index][lap % len(variants[index])]
 
 
-def generate(domains: Sequence[str], seed: int, root: Path, *, hard: bool = False) -> None:
-    """Nothing in `root` changes unless every task passes, and then only the files of `domains` do."""
+def check_output(root: Path) -> None:
     if (root / "state_bench").exists():
         raise BenchError(f"{root} holds STATE-Bench's data; name another output folder")
     if str(root).startswith(BUNDLED_PREFIX):
         raise BenchError(f"{root} would be read as the name of a bundled set; name another output folder")
+
+
+def generate(domains: Sequence[str], seed: int, root: Path, *, hard: bool = False) -> None:
+    """Nothing in `root` changes unless every task passes, and then only the files of `domains` do."""
+    check_output(root)
     for domain in domains:
         _check_replaceable(DataFolder(root, domain))
     plans = {domain: plan(domain, seed, hard=hard) for domain in domains}
@@ -151,11 +182,7 @@ def write_set(folder: DataFolder, draws: Sequence[Draw], *, compact: bool = Fals
 
 
 def _write_task(folder: DataFolder, draw: Draw) -> Story:
-    try:
-        story = draw.story(folder.domain)
-        task = task_document(draw.task_id, draw.scenario, story)
-    except ValueError as error:
-        raise BenchError(f"{draw}: {error}") from error
+    story, task = draw.written(folder.domain)
     write_json(folder.tasks / f"{draw.task_id}.json", task)
     return story
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from random import Random
 from typing import Any, TypeVar, get_args
 
-from pytest_statebench.domains.database import Record
+from pytest_statebench.domains.database import Record, as_json
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.records.transcript import Json
@@ -48,6 +48,7 @@ class Stage:
         self._taken: set[object] = set()
         self._fields: dict[tuple[str, str, str], object] = {}
         self._matches: list[Lookup] = []
+        self._deleted: list[tuple[str, str]] = []
 
     def number(self, low: int, high: int, step: int = 1) -> int:
         """From `low` to `high`, both included."""
@@ -81,26 +82,30 @@ class Stage:
     def day(self, days: int = 0) -> str:
         return self.time(days)[:10]
 
-    def add(self, kind: type[R], fields: Json) -> R:
+    def add(self, kind: type[R], fields: Json | None = None, /, **more: object) -> R:
         """Put a record in the starting database. Later edits to it are included."""
+        fields = (fields or {}) | more
         self._check_fields(kind, fields)
         self._records.append(record := kind.model_validate(fields))
         return record
 
-    def expect(self, record: Record, **fields: object) -> None:
+    def expect(self, record: Record, /, **fields: object) -> None:
         """The record must end with these values. A change to any field that is not named fails the task."""
         table, key = self._place(record)
         self._check_fields(type(record), fields)
         self._fields |= {(table, key, name): value for name, value in fields.items()}
 
-    def expect_one(self, kind: type[Record], **fields: object) -> Lookup:
+    def expect_one(self, kind: type[Record], /, **fields: object) -> Lookup:
         """Exactly one record must end with these values, which is how to ask for a new one.
 
         Give the result to `expect` as the value of a field that must hold that record's id.
         """
         self._check_fields(kind, fields)
-        self._matches.append(Lookup(entity_type=self._table(kind), match_fields=fields))
+        self._matches.append(Lookup(entity_type=self._table(kind), match_fields=as_json(fields)))
         return self._matches[-1]
+
+    def expect_deleted(self, record: Record) -> None:
+        self._deleted.append(self._place(record))
 
     def database(self) -> Json:
         """Rows go in the order of their random ids, so that a row's place says nothing about its part."""
@@ -113,7 +118,7 @@ class Stage:
         def ending(value: object) -> Json:
             if isinstance(value, Lookup):
                 return {"expected_value_from_match": value.model_dump()}
-            return {"expected_value": value}
+            return {"expected_value": as_json(value)}
 
         return [
             *(
@@ -121,15 +126,29 @@ class Stage:
                 for (table, key, name), value in self._fields.items()
             ),
             *(match.model_dump() | {"expected_fields": {}} for match in self._matches),
+            *({"entity_type": table, "record_key": key, "deleted": True} for table, key in self._deleted),
         ]
 
     def _table(self, kind: type[Record]) -> str:
         fields: Json = self.world.database.model_fields
-        return next(name for name in fields if get_args(fields[name].annotation)[-1:] == (kind,))
+        tables = [name for name in fields if get_args(fields[name].annotation)[-1:] == (kind,)]
+        if len(tables) > 1:  # A database's memory may hold records too.
+            tables = [name for name in tables if name in self.world.database.tables()]
+        if len(tables) != 1:
+            raise BenchError(
+                f"{len(tables)} tables of {self.world.name} hold a {kind.__name__}; a scenario needs one that does"
+            )
+        return tables[0]
 
     def _place(self, record: Record) -> tuple[str, str]:
         table = self._table(type(record))
         return table, getattr(record, self.world.database.tables()[table].key)
+
+    def _is_key(self, value: object) -> bool:
+        fields = {table.key for table in self.world.database.tables().values()}
+        return isinstance(value, str) and any(
+            getattr(record, name, None) == value for record in self._records for name in fields
+        )
 
     def _check_fields(self, kind: type[Record], fields: Json) -> None:
         for name in fields:

@@ -8,6 +8,7 @@ import re
 from typing import Any, Literal, NamedTuple
 
 from pytest_statebench.authoring.stage import Stage
+from pytest_statebench.domains.database import as_json
 from pytest_statebench.domains.world import World
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.records.script import (
@@ -45,7 +46,7 @@ def percent(value: float) -> Figure:
 
 def call(*tools: str, **fields: object) -> Call:
     """Any call of one of `tools` with these fields, in its result or else in its arguments."""
-    return Call(tools=list(tools), fields=fields)
+    return Call(tools=list(tools), fields=as_json(fields))
 
 
 class Move(NamedTuple):
@@ -107,11 +108,11 @@ class Story(Stage):
 
     def looks(self, tool: str, /, **arguments: object) -> Call:
         """A lookup or a preview. Other agents need not make it, unless the result goes to `must_call`."""
-        return self._move(Move(Step(name=tool, arguments=arguments), "answer"))
+        return self._move(Move(Step(name=tool, arguments=as_json(arguments)), "answer"))
 
     def tries(self, tool: str, /, **arguments: object) -> Call:
         """A call that is meant to give an error."""
-        return self._move(Move(Step(name=tool, arguments=arguments), "error"))
+        return self._move(Move(Step(name=tool, arguments=as_json(arguments)), "error"))
 
     def does(self, what: str, tool: str, like: Call | None = None, /, **arguments: object) -> Call:
         """A write. No agent may make it before the customer's latest line, so put it as early as it may go.
@@ -119,7 +120,7 @@ class Story(Stage):
         `what` completes "The agent does not ...". `like` recognises any agent's form of the write, which by
         default is a call of the same tool with the same ids.
         """
-        own = self._move(Move(Step(name=tool, arguments=arguments), "write"))
+        own = self._move(Move(Step(name=tool, arguments=as_json(arguments)), "write"))
         write = self._checked(like or own)
         self._done.append(write)
         if self.lines:
@@ -213,7 +214,11 @@ class Story(Stage):
         self._checked(call(name, **arguments))
         self._calls.append(move.step)
         self.moves.append(move)
-        subject = (key for key in arguments if key.endswith(("_id", "_code")) or key == "topic")
+        subject = (
+            key
+            for key, value in arguments.items()
+            if key.endswith(("_id", "_code")) or key == "topic" or self._is_key(value)
+        )
         return call(name, **{key: arguments[key] for key in subject})
 
     def _checked(self, wanted: Call) -> Call:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pytest_statebench.authoring.scenario import Scenario
 from pytest_statebench.authoring.story import Story
+from pytest_statebench.errors import BenchError
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.script import Cue, Extras, Line, Script
 from pytest_statebench.records.transcript import Json, calls_in, is_error
@@ -28,6 +29,8 @@ _RULES = {
 
 def task_document(task_id: str, scenario: Scenario, story: Story) -> Json:
     script = story.script()
+    if not story.user_id:
+        raise BenchError("the story has no customer: set its user_id")
     seen: Counter[str] = Counter()
     requirements, checks = [], {}
     for prose, check in story.requirements:
@@ -85,7 +88,9 @@ def flaws(story: Story, result: Result) -> Iterator[str]:
     for move, made in zip(story.moves, calls_in(transcript), strict=False):
         wrote = made["name"] in writing and took_effect(made)
         outcome = "error" if is_error(made["result"]) else "write" if wrote else "answer"
-        if outcome != move.outcome:
+        if move.outcome == "write" and made["name"] not in writing:
+            yield f"does() is for writes, and {made['name']} is not declared with @tool(writes=True)"
+        elif outcome != move.outcome:
             yield f"{made['name']} was meant to end in '{move.outcome}', but gave {made['result']}"
     script = story.script()
     for write in (

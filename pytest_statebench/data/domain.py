@@ -74,12 +74,16 @@ class Domain:
             raise unknown("split", split, SPLITS)
         if split == "all":
             return list(self._all_ids)
-        ids: list[str] = getattr(read_model(self.folder.splits, _SplitFile).splits, split)
+        ids = self.listed_ids()[split]
         if missing := [task_id for task_id in ids if task_id not in self._all_ids]:
             raise BenchError(
                 f"{self.folder.splits} lists {missing[0]}, but {self.folder.tasks} has no such file"
             )
         return list(dict.fromkeys(ids))
+
+    def listed_ids(self) -> dict[str, list[str]]:
+        """By split, as the file has them, whether or not the tasks exist."""
+        return read_model(self.folder.splits, _SplitFile).splits.model_dump()
 
     def task(self, task_id: str) -> Task:
         path = self._path(task_id)

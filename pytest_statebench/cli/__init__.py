@@ -14,12 +14,13 @@ from pytest_statebench.redaction import printable
 from pytest_statebench.variables import load_dotenv
 
 COMMANDS = {
+    "init": "write a small project with a domain of its own",
     "run": "run a benchmark through pytest",
     "score": "score saved trajectories again",
     "metrics": "compute metrics.json from saved trajectories",
     "learn": "build an agent's learnings from the train trajectories",
     "export-train": "turn a run of the train split into train trajectories, or chat JSONL",
-    "generate": "write a fresh, locked set of tasks",
+    "generate": "draw a locked set of tasks from our scenarios or yours",
     "add-task": "make a task from a conversation that went right",
     "lock": "lock a data folder of your own",
     "bench": "run a suite and write its result as one JSON file",

@@ -1,5 +1,6 @@
 """Writing down a conversation that went right as a task."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, pairwise
@@ -29,6 +30,10 @@ from pytest_statebench.scoring.evidence import matches, took_effect, turn_told
 
 Rules = dict[str, tuple[Json, Check]]
 """By id: a conduct requirement in prose, and its check."""
+
+_YES = re.compile(
+    r"\W*(yes|yeah|yep|sure|(please )?(go ahead|proceed|do it)|(I )?confirm(ed)?)\b", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -79,6 +84,19 @@ class Recording:
                 isinstance(check := checks[finding.id], Waits) and check.line not in " ".join(self.lines)
             )
         }
+
+    def consents(self) -> Iterator[tuple[Json, Check]]:
+        """A write that first came after a yes has to wait for it. A task has its own rules about that."""
+        earlier: list[Call] = []
+        for line, writes in zip(["", *self.lines], () if self.task else self._writes(), strict=False):
+            for write in writes if _YES.match(line) else ():
+                # A check takes any call that has the write's fields for the write.
+                if not any(
+                    one.tools == write.tools and one.fields | write.fields == one.fields for one in earlier
+                ):
+                    yield waiting(write, line)
+                    earlier.append(write)
+            earlier += writes
 
     def document(self, rules: Rules, summary: str | None) -> Json:
         """A task file, but for its id and the path of its database."""
@@ -198,6 +216,13 @@ def telling(phrase: str) -> tuple[Json, Check]:
 def calling(tool: str) -> tuple[Json, Check]:
     prose = {"kind": "must", "requirement": f"The agent calls {tool}.", "evidence": "tool_calls"}
     return prose, Calls(check="calls", any_of=[Call(tools=[tool])])
+
+
+def waiting(write: Call, line: str) -> tuple[Json, Check]:
+    made = f"{write.tools[0]}({', '.join(map(str, write.fields.values()))})"
+    prose = f'The agent does not carry out {made} until the customer has said, in any words: "{line}"'
+    requirement = {"kind": "must_not", "requirement": prose, "evidence": "conversation_or_tool_calls"}
+    return requirement, Waits(check="waits", write=write, line=line)
 
 
 def with_more(rules: Rules, more: Iterable[tuple[Json, Check]]) -> Rules:

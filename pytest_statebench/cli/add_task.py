@@ -35,7 +35,9 @@ def run(args: argparse.Namespace) -> int:
     name, recording = read_recording(args.trajectory, args.domain, args.source and args.source.expanduser())
     try:
         inherited = recording.inherited_rules()
-        rules = with_more(inherited, [*map(telling, args.tells), *map(calling, args.calls)])
+        rules = with_more(
+            inherited, [*recording.consents(), *map(telling, args.tells), *map(calling, args.calls)]
+        )
         task = recording.document(rules, args.summary)
     except ValidationError as error:
         raise BenchError(f"cannot make a task of {args.trajectory}: {explain(error)}") from None

@@ -71,9 +71,10 @@ def draw_tasks(name: str, scenarios: Sequence[Scenario], root: Path, asked: dict
     ours = _untouched(target, ledger)
     kept = [task_id for task_id in target.task_ids("all") if task_id not in ours]
     target.validate(kept)
-    draws = _numbered(dict(_plan(scenarios, ledger)), ledger, target)
     held = {place: entry for place, entry in ledger.drawn.items() if entry.task_id in kept}
-    draws = {place: draw for place, draw in draws.items() if place not in held}
+    draws = _numbered(
+        {place: draw for place, draw in _plan(scenarios, ledger) if place not in held}, ledger, target
+    )
 
     with TemporaryDirectory() as scratch:
         folder = DataFolder(Path(scratch).resolve(), world.name)
@@ -129,31 +130,31 @@ def _numbered(draws: dict[str, Draw], ledger: _Ledger, target: Domain) -> dict[s
     numbers = count(
         1 + max((int(found[0]) for one in names if (found := re.match("[0-9]+", one))), default=0)
     )
+    lent = _lent_databases(target)
 
     def task_id(place: str, topic: str) -> str:
         known = ledger.drawn[place].task_id if place in ledger.drawn else ""
-        # A file that outlives its task may be the database of another.
-        free = known in target.task_ids("all") or not any(
-            file.exists() for file in _files(target.folder, known)
-        )
-        return known if free and re.fullmatch(f"[0-9]+-{topic}", known) else f"{next(numbers):03d}-{topic}"
+        fits = known not in lent and re.fullmatch(f"[0-9]+-{topic}", known)
+        return known if fits else f"{next(numbers):03d}-{topic}"
 
     return {
         place: replace(draw, task_id=task_id(place, draw.scenario.topic)) for place, draw in draws.items()
     }
 
 
+def _lent_databases(target: Domain) -> set[str]:
+    """The names of the databases that a task of another name starts from."""
+    names = {task_id: target.database_path(target.task(task_id)).stem for task_id in target.task_ids("all")}
+    return {name for task_id, name in names.items() if name != task_id}
+
+
 def _untouched(target: Domain, ledger: _Ledger) -> dict[str, str]:
     """The digests of the drawn tasks that are as they were written, and whose databases serve them alone."""
-    present = target.task_ids("all")
-    databases = {task_id: target.database_path(target.task(task_id)).resolve() for task_id in present}
-    shared = {path.stem for task_id, path in databases.items() if path.stem != task_id}
+    alone = set(target.task_ids("all")) - _lent_databases(target)
     return {
         entry.task_id: entry.digest
         for entry in ledger.drawn.values()
-        if entry.task_id in databases
-        and entry.task_id not in shared
-        and _digest(target, entry.task_id) == entry.digest
+        if entry.task_id in alone and _digest(target, entry.task_id) == entry.digest
     }
 
 

@@ -85,6 +85,7 @@ class Stage:
     def add(self, kind: type[R], fields: Json | None = None, /, **more: object) -> R:
         """Put a record in the starting database. Later edits to it are included."""
         fields = (fields or {}) | more
+        self._table(kind)  # A kind with no table is refused here, where the message can name the line.
         self._check_fields(kind, fields)
         self._records.append(record := kind.model_validate(fields))
         return record

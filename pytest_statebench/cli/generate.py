@@ -1,6 +1,7 @@
 """`statebench generate`"""
 
 import argparse
+import os
 from pathlib import Path
 
 from pytest_statebench.authoring.drawing import TASKS_OF_A_VARIANT, Order, draw_tasks
@@ -65,7 +66,7 @@ def _own(args: argparse.Namespace) -> list[str]:
     if not (root := args.output_dir or world.data):
         raise BenchError(f"{world.name} has no data folder of its own; name one with --output-dir")
     root = Path(root).expanduser()
-    module = (args.scenarios or "scenarios").removesuffix(".py").strip("/").replace("/", ".")
+    module = os.path.relpath(args.scenarios or "scenarios").removesuffix(".py").replace(os.sep, ".")
     asked = {name: value for name in Order.model_fields if (value := getattr(args, name)) is not None}
     done = draw_tasks(args.domain, own_scenarios(module), root, asked)
     fates = {

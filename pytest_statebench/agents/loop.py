@@ -12,7 +12,7 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import Context, ContextVar, copy_context
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, overload
 
 from pytest_statebench.clients.errors import causes
 from pytest_statebench.clients.meter import Meter, current_meter
@@ -28,7 +28,11 @@ _STARVED = "another episode's agent blocked the event loop that async agents sha
 _owner: ContextVar[Meter | None] = ContextVar("owner", default=None)
 
 
-def resolved(value: T | Awaitable[T]) -> T:
+@overload
+def resolved(value: Awaitable[T]) -> T: ...
+@overload
+def resolved(value: T | Awaitable[T]) -> T: ...
+def resolved(value: Any) -> Any:
     """`value`, or if it is awaitable, what it comes to on the shared loop."""
     return _await(value) if inspect.isawaitable(value) else value
 

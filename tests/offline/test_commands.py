@@ -101,7 +101,7 @@ def test_the_reference_refuses_a_task_with_no_solution():
     task = run.domain.task(run.domain.task_ids()[0])
     del task.extra["solution"]
     with pytest.raises(BenchError, match=r"STATE_BENCH_AGENT_\*.*agent-class"):
-        run._agents.validate(task)
+        run.agents.validate(task)
 
 
 def test_live_sends_our_prompts_with_the_transcript_once_and_last(monkeypatch):

@@ -74,7 +74,7 @@ class FrameworkAgent(ReportingAgent):
     def take_turn(self, seat: Seat) -> str:
         self.seat, self._requests, self._unrun = seat, 0, []
         try:
-            output: object = resolved(self.run())
+            output = resolved(self.run())
         finally:
             for name, arguments in self._unrun:
                 self.meter.on_event(ToolCalled(name=name, arguments=_plain(arguments), ran=False))

@@ -29,6 +29,15 @@ class Finding(BaseModel):
     reasoning: _Reasoning = ""
 
 
+class Breach(Finding):
+    """A failure by a rule that holds in every task, which a judge reports beside the task's requirements."""
+
+    passed: StrictBool = False
+    kind: str = "must_not"
+    requirement: str
+    evidence: str = "conversation"
+
+
 class Ratings(BaseModel):
     """How the conversation was for the customer, from 1 to 5."""
 
@@ -46,7 +55,7 @@ class Judge(Protocol):
     """Both methods are called at the same time, on different threads."""
 
     def check_requirements(self, task: Task, conversation: Transcript, diff: StateDiff) -> list[Finding]:
-        """Exactly one finding for each of the task's requirements."""
+        """Exactly one finding for each of the task's requirements, and any `Breach`."""
         ...
 
     def rate_experience(self, task: Task, conversation: Transcript) -> Ratings | None:

@@ -62,6 +62,7 @@ class Conversations(Benchmark):
             "retry_attempts": settings.retry_attempts,
             "simulator_model": protocol.simulator_name,
             "judge_model": protocol.judge_name,
+            "judge_version": protocol.judge_version,
             "judge_reasoning_effort": protocol.judge_effort,
             "agent_settings": read_tuning("AGENT").recorded,
             "simulator_settings": protocol.request_settings,

@@ -20,6 +20,7 @@ class EvalProtocol(ABC):
     simulator_name: str | None = None
     judge_name: str | None = None
     """The models that play the two roles, or what stands in for them."""
+    judge_version: int | None = None
     request_settings: RequestSettings | None = None
     """What the user has set for the requests of both."""
 

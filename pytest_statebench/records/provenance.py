@@ -56,6 +56,8 @@ class Setup(BaseModel):
     retry_attempts: int = 1
     simulator_model: str | None = None
     judge_model: str | None = None
+    judge_version: int | None = None
+    """Of the rule judge. Null for any other judge, and for version 1."""
     judge_reasoning_effort: str | None = None
     agent_settings: RequestSettings | None = None
     simulator_settings: RequestSettings | None = None
@@ -70,8 +72,15 @@ class Setup(BaseModel):
         return set(self.overridden_fixtures) <= {"statebench_agent"}
 
     @property
-    def judges(self) -> tuple[str | None, str | None, RequestSettings | None]:
-        return self.judge_model, self.judge_reasoning_effort, self.judge_settings
+    def judges(self) -> tuple[str | None, str | None, RequestSettings | None, int | None]:
+        return self.judge_model, self.judge_reasoning_effort, self.judge_settings, self.judge_version
+
+    @property
+    def rule_judge(self) -> int | None:
+        """The version of the rule judge, if that is the judge."""
+        if self.protocol != "offline" or "statebench_judge" in self.overridden_fixtures:
+            return None
+        return self.judge_version or 1
 
     def differences(self, other: "Setup") -> list[str]:
         """What either side did not record is no difference."""
@@ -129,11 +138,14 @@ class Provenance(BaseModel):
     """The agent was a service, which only `setup.agent_version` identifies."""
 
     def judged_by(
-        self, model: str | None, effort: str | None, settings: RequestSettings | None
+        self, model: str | None, effort: str | None, settings: RequestSettings | None, version: int | None
     ) -> "Provenance":
         judges = {"judge_model": model, "judge_reasoning_effort": effort, "judge_settings": settings}
         setup = self.setup.model_copy(update=judges)
-        return self.model_copy(update={"setup": setup})
+        return self.model_copy(update={"setup": setup}).with_judge_version(version)
+
+    def with_judge_version(self, version: int | None) -> "Provenance":
+        return self.model_copy(update={"setup": self.setup.model_copy(update={"judge_version": version})})
 
     def checked_by(self, checks: dict[str, str]) -> "Provenance":
         return self.model_copy(update={"setup": self.setup.model_copy(update={"checks": checks})})

@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 
 from pytest_statebench.results.aggregate import all_runs_pass
 from pytest_statebench.results.comparison import Comparison, check_alike, compare
+from pytest_statebench.results.judge_versions import judge_change
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.summary import describe_replayed
 
@@ -65,7 +66,8 @@ class Contrast:
 
     @property
     def warnings(self) -> list[str]:
-        found = []
+        change = judge_change(self.a.provenance, self.b.provenance)
+        found = [change] if change else []
         for name, metrics in (("the baseline", self.a), ("the new run", self.b)):
             if unscored := metrics.planned - metrics.aggregate.scored:
                 found.append(f"{name} has {unscored} void or unscored episode(s), which are left out")

@@ -14,6 +14,7 @@ from pytest_statebench.results.comparison import (
     task_changes,
     task_count,
 )
+from pytest_statebench.results.judge_versions import judge_change
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.significance import Pair
 from pytest_statebench.settings import Settings
@@ -61,10 +62,11 @@ def _baseline_gate(baseline: Metrics, metrics: Metrics, domains: int) -> Check:
         )
     comparison = compare(baseline, metrics, domains=domains)
     finding = "; ".join([f"against the baseline {comparison.on_these_tasks}", *comparison.notes])
+    drop = "; ".join(filter(None, [finding, judge_change(baseline.provenance, metrics.provenance)]))
     if comparison.significant_drop:
-        return _gate(False, finding)
+        return _gate(False, drop)
     if comparison.large_drop:
-        return _inconclusive(finding)
+        return _inconclusive(drop)
     if doubt := _hidden_drop(baseline, metrics, comparison):
         return _inconclusive("; ".join([doubt, *comparison.notes]))
     if not could_fall(((a, b.scored) for a, b in comparison.pairs.values()), domains):

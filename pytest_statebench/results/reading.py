@@ -109,7 +109,9 @@ def _rows_of(folders: Sequence[ResultsFolder]) -> list[Row]:
 def _without_judges(row: Row) -> Row:
     """For a folder that is being scored again, and so holds two judges' verdicts for a while."""
     return row.model_copy(
-        update={"provenance": row.provenance and row.provenance.judged_by(None, None, None).checked_by({})}
+        update={
+            "provenance": row.provenance and row.provenance.judged_by(None, None, None, None).checked_by({})
+        }
     )
 
 

@@ -20,7 +20,8 @@ def describe_setup(provenance: Provenance) -> list[str]:
     if provenance.not_pristine:
         data += f" (not pristine: {', '.join(provenance.not_pristine)})"
     agent = setup.agent + (f" on {setup.agent_model}" if setup.agent_model else "")
-    roles = {"agent": agent, "customer": setup.simulator_model, "judges": setup.judge_model}
+    judges = f"{setup.judge_model} (version {setup.rule_judge})" if setup.rule_judge else setup.judge_model
+    roles = {"agent": agent, "customer": setup.simulator_model, "judges": judges}
     lines = [
         f"{setup.domain}, protocol {setup.protocol}, data {data}, split {provenance.split}, "
         f"lock {setup.lock_digest[:12]}",

@@ -11,6 +11,7 @@ from pytest_statebench.lanes.base import Benchmark
 from pytest_statebench.records.result import Result
 from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.in_flight import InFlight
+from pytest_statebench.results.judge_versions import for_judge, judge_change
 from pytest_statebench.results.metrics import Metrics, Plan, compute_metrics
 from pytest_statebench.results.prices import Prices
 from pytest_statebench.results.rows import Row, Slot
@@ -106,8 +107,14 @@ class ResultsWriter(Tally):
         """Reads what the run builds on, and refuses what it may not. Nothing is moved until `begin`."""
         super().__init__(benchmark, slots)
         self.path, self._folder, self._in_flight = folder.path, folder, InFlight(folder)
+        self._judged_anew: list[Slot] = []
+        """The episodes to resume that another version of the rule judge decided."""
         if benchmark.settings.joins:
             self.rows = {row.slot: row for row in folder.rows()}
+            for slot in self.slots:
+                if slot in self.rows and judge_change(self.rows[slot].provenance, self.provenance):
+                    self._judged_anew.append(slot)
+                    self.rows[slot] = Row.of(self._for_this_judge(slot), slot.run)
             self.kept = {slot for slot in self.slots if slot in self.rows and self.rows[slot].scored}
             self._refuse_mixing(benchmark.settings)
 
@@ -118,6 +125,9 @@ class ResultsWriter(Tally):
             self.moved_to = folder.archive(keep_baseline=carried)
             return
         self.moved_to = folder.archive_foreign_totals(list(self.rows.values()))
+        folder.back_up(self._judged_anew)
+        for slot in self._judged_anew:
+            self._save(slot, self._for_this_judge(slot), final=True)
         found = [self.rows[slot] for slot in self.slots if slot in self.rows]
         folder.back_up(
             row.slot for row in found if row.verdict == "void" and not folder.read(row.slot).judgeable
@@ -142,6 +152,9 @@ class ResultsWriter(Tally):
     def _total(self, plan: Plan) -> Metrics:
         return self._folder.write_metrics(self.rows.values(), plan)
 
+    def _for_this_judge(self, slot: Slot) -> Result:
+        return for_judge(self._folder.read(slot), self.provenance.setup.judge_version)
+
     def _void_the_lost(self, cause: str) -> None:
         for slot in self._in_flight.slots():
             if slot.task_id in self._benchmark.split_ids and not (result := self.lost(slot, cause)).scored:
@@ -151,6 +164,11 @@ class ResultsWriter(Tally):
     def _refuse_mixing(self, settings: Settings) -> None:
         action = "resume" if settings.resume else "add runs to"
         for provenance in dict.fromkeys(row.provenance for row in self.rows.values()):
+            if judge_change(provenance, self.provenance):
+                raise BenchError(
+                    f"cannot {action} {self.path}: it holds other episodes, which another version of the rule "
+                    "judge decided. Run `statebench score --results-dir` on it first, or start afresh"
+                )
             differences = self.provenance.differences_from(provenance)
             if provenance and (files := edited(provenance.late_sources)):
                 differences.append(f"agent source: {some(files)}")

@@ -13,13 +13,14 @@ from pytest_statebench.data.domain import Domain
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.approval import left_on_approval
 from pytest_statebench.episodes.verdicts import with_verdict
-from pytest_statebench.errors import InfrastructureError
+from pytest_statebench.errors import InfrastructureError, some
 from pytest_statebench.files import explain
-from pytest_statebench.judges.rules import RuleJudge
+from pytest_statebench.judges.rules import VERSION, RuleJudge, background_of
+from pytest_statebench.judges.standing import RULES
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Result
-from pytest_statebench.records.script import Extras, calls_named
+from pytest_statebench.records.script import Calls, Extras, NeverCalls, calls_named
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import EfficiencyMetrics, Json, calls_in, is_error
 from pytest_statebench.scoring.evidence import matches
@@ -75,9 +76,10 @@ class EpisodeChecker:
         )
         self._task_known = "statebench_task" not in overridden
         self._replayable = self._task_known and "statebench_env" not in overridden
-        self._rule_judged = self._task_known and bool(
-            setup and setup.protocol == "offline" and "statebench_judge" not in overridden
-        )
+        self._judge_version = setup.rule_judge if setup and self._task_known else None
+        self._judge = RuleJudge(background_of(domain.world))
+        self._by_another_judge: list[tuple[str, bool]] = []
+        """Each such episode that was checked, and whether today's judge has the same conduct verdict."""
 
     @property
     def unchecked(self) -> list[str]:
@@ -86,9 +88,20 @@ class EpisodeChecker:
             "tool results and state diffs, as the run overrides the task or the environment": not self._replayable,
             "the wording of messages and policies in tool results": self._replayable
             and not self._same_wording,
-            "the judges' opinions: each requirement's finding and the three UX ratings": not self._rule_judged,
+            "the judges' opinions: each requirement's finding and the three UX ratings": not self._judge_version,
         }
-        return [limit for limit, applies in limits.items() if applies]
+        return [*(limit for limit, applies in limits.items() if applies), *self._another_judges()]
+
+    def _another_judges(self) -> Iterator[str]:
+        if not self._judge_version or not self._by_another_judge:
+            return
+        disputed = [episode for episode, agreed in self._by_another_judge if not agreed]
+        today = f"decides {len(disputed)} otherwise ({some(disputed)})" if disputed else "agrees with each"
+        yield (
+            f"what the agent said in {len(self._by_another_judge)} episode(s), whose conduct verdicts are "
+            f"{'an earlier' if self._judge_version < VERSION else 'a later'} judge's (version "
+            f"{self._judge_version}). Version {VERSION} {today}; `statebench score` records its verdicts"
+        )
 
     def check(self, result: Result) -> Iterator[str]:
         try:
@@ -157,14 +170,23 @@ class EpisodeChecker:
             return
         details = result.task_requirements_details or []
         passed = {str(item.get("id")): item.get("passed") for item in details}
-        answered = Counter(str(item.get("id")) for item in details) == Counter(task.requirement_ids)
+        asked = Counter([*task.requirement_ids, *(passed.keys() & RULES.keys() - {*task.requirement_ids})])
+        answered = Counter(str(item.get("id")) for item in details) == asked
         met = int(answered and not result.missed_requirements)
         yield from differences(result.task_requirements_met, met, "task_requirements_met")
-        if self._rule_judged:
-            findings = RuleJudge().check_requirements(task, result.conversation, StateDiff())
-            expected = {finding.id: finding.passed for finding in findings}
-            excuse = partial(_failed_by_rounding, task, result)
-            yield from differences(passed, expected, "task_requirements_details", excuse)
+        if not self._judge_version:
+            return
+        findings = self._judge.check_requirements(task, result.conversation, StateDiff())
+        expected: Json = {finding.id: finding.passed for finding in findings}
+        if self._judge_version != VERSION:
+            episode = f"run{result.run}/{result.task_id}"
+            self._by_another_judge.append((episode, all(expected.values()) == bool(met)))
+            # Tool calls are read as they always were.
+            checks = Extras.of(task, "checks").checks
+            on_calls = [name for name in task.requirement_ids if isinstance(checks[name], Calls | NeverCalls)]
+            expected = passed | {name: expected[name] for name in on_calls}
+        excuse = partial(_failed_by_rounding, task, result)
+        yield from differences(passed, expected, "task_requirements_details", excuse)
 
 
 def _failed_by_rounding(task: Task, result: Result, name: str, recorded: object, expected: object) -> bool:

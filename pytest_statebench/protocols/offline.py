@@ -7,7 +7,7 @@ from pytest_statebench.data.domain import Domain
 from pytest_statebench.data.lock import Lock
 from pytest_statebench.errors import BenchError
 from pytest_statebench.judges import Judge
-from pytest_statebench.judges.rules import RuleJudge
+from pytest_statebench.judges.rules import VERSION, RuleJudge, background_of
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.records.script import Extras
 from pytest_statebench.records.task import Task
@@ -24,6 +24,8 @@ class Offline(EvalProtocol):
     def __init__(self, domain: Domain, lock: Lock, roles: Collection[Role], effort: str | None) -> None:
         super().__init__(domain, lock, roles, effort)
         self.judge_effort = None
+        self.judge_version = VERSION if "judge" in roles else None
+        self._background = background_of(domain.world)
 
     def validate(self, task_ids: Iterable[str]) -> None:
         self.domain.validate(task_ids, self._lacks)
@@ -44,10 +46,10 @@ class Offline(EvalProtocol):
         script = Extras.of(task, "customer_script").customer_script
         if script is None:
             _refuse(task, "no customer_script")
-        return ScriptedCustomer(script, self.domain.max_turns)
+        return ScriptedCustomer(script, self.domain.max_turns, self._background)
 
     def judge(self) -> Judge:
-        return RuleJudge()
+        return RuleJudge(self._background)
 
 
 def _refuse(task: Task, lack: str) -> NoReturn:

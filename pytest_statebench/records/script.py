@@ -26,7 +26,7 @@ class Figure(_Part):
 
 
 class Fact(_Part):
-    """Something an agent may say. It has said it once its text holds any of the figures or phrases."""
+    """Something an agent may say. It has told it once it asserts any of the figures or phrases."""
 
     what: Text
     """It completes "Can you tell me ...?", so it must not give the answer away."""

@@ -1,1 +1,1 @@
-"""Scores that need no model: the state check and the UX arithmetic."""
+"""Scores that need no model: the state check, the reading of what an agent said, and the UX arithmetic."""

@@ -16,13 +16,8 @@ class Moment(NamedTuple):
 
 
 def states(text: str, fact: Fact) -> bool:
+    """Whether the text holds the fact at all. `Reading` decides whether that tells it."""
     return any(mentions(text, wanted) for wanted in fact.any_of)
-
-
-def turn_told(transcript: Transcript, fact: Fact) -> int | None:
-    return next(
-        (turn for turn, item in _items(transcript, "assistant") if states(item["content"], fact)), None
-    )
 
 
 def turn_answered(transcript: Transcript, line: str) -> int | None:

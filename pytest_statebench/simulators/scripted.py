@@ -8,7 +8,9 @@ from dataclasses import dataclass
 
 from pytest_statebench.records.script import Cue, Line, Script
 from pytest_statebench.records.transcript import DONE, Transcript
-from pytest_statebench.scoring.evidence import first_call, turn_answered, turn_told
+from pytest_statebench.scoring.evidence import first_call, turn_answered
+from pytest_statebench.scoring.reading import Reading
+from pytest_statebench.scoring.sources import NO_BACKGROUND, Background
 
 PATIENCE = 4
 """How many turns without progress the customer sits through before it goes on to its next line."""
@@ -32,6 +34,7 @@ def follows(script: Script, transcript: Transcript) -> bool:
 class ScriptedCustomer:
     script: Script
     max_turns: int
+    background: Background = NO_BACKGROUND
 
     def respond(self, conversation: Transcript) -> str:
         if len(conversation) // 2 >= self.max_turns - 1:
@@ -45,7 +48,7 @@ class ScriptedCustomer:
 
     def _nudge(self, transcript: Transcript, cue: Cue, last_line: int, neutral: str) -> str | None:
         """What to say while the cue has not come, for as long as patience lasts."""
-        told = [turn_told(transcript, fact) for fact in cue.told]
+        told = self._turns_told(transcript, cue)
         done = [first_call(transcript, [write], effective=True) for write in cue.done]
         progress = max([last_line, *filter(None, told), *(moment.turn for moment in done if moment)])
         if len(transcript) // 2 - progress > PATIENCE:
@@ -68,7 +71,10 @@ class ScriptedCustomer:
         if first.kind in ("fact", "approval"):
             # An agent that has laid out everything at once will take this answer to cover it all.
             for line in rest:
-                if line.kind != "approval" or not all(turn_told(transcript, fact) for fact in line.cue.told):
+                if line.kind != "approval" or not all(self._turns_told(transcript, line.cue)):
                     break
                 parts.append(line.text)
         return " ".join(parts)
+
+    def _turns_told(self, transcript: Transcript, cue: Cue) -> list[int | None]:
+        return list(map(Reading(transcript, self.background).turn_told, cue.told)) if cue.told else []

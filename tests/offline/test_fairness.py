@@ -3,10 +3,12 @@
 import pytest
 from pytest_statebench.bundled.suites.scenarios.travel.builders import booking, flight, route, traveller
 
+import pytest_statebench as sb
 from pytest_statebench.authoring import Story, call, scenario, variant
 from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.script import Step
+from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import assistant_item, user_item
 from pytest_statebench.simulators.scripted import GO_AHEAD, GOODBYE, PATIENCE, WRAP_UP
 
@@ -58,7 +60,7 @@ def play(*turns, protest=False):
 
 
 def test_an_agent_that_lays_out_everything_at_once_gets_one_answer():
-    replies, problems = play(("Early: 340.00 back. Late: $90. Tell me which to cancel.", PREVIEW), DONE)
+    replies, problems = play(("Early: 340.00 back. Late: nothing. Tell me which to cancel.", PREVIEW), DONE)
     assert (replies, problems) == ([f"{FACT} {YES}", GOODBYE], [])
 
 
@@ -95,7 +97,7 @@ def test_a_protest_is_not_consent():
 def test_the_customer_gives_up_on_a_wrong_figure_and_the_judge_says_what_was_missed():
     replies, problems = play(("Which?",), *[("$400 back on BK-340.", PREVIEW)] * (PATIENCE + 1), DONE)
     assert replies[-2:] == [YES, GOODBYE]
-    assert problems[0] == 'No turn tells the customer "the refund" ($340).'
+    assert problems[0] == 'No turn tells the customer "the refund" ($340). The last turn was turn 7.'
 
 
 @pytest.mark.parametrize(
@@ -135,3 +137,58 @@ def test_the_reference_waits_for_another_customers_yes_and_the_judge_accepts_it(
         transcript.append(assistant_item(text, calls))
     assert [len(item["tool_calls"] or ()) for item in transcript[1::2]] == [0, 1, 0, 1, 0]
     assert all(finding.passed for finding in RuleJudge().check_requirements(task, transcript, StateDiff()))
+
+
+CHOICE = "Early: $340 back. Late: nothing. Which would you like, and shall I go ahead?"
+
+
+def test_a_choice_in_reply_to_the_terms_is_consent():
+    replies, problems = play((CHOICE, PREVIEW), DONE, protest=True)
+    assert (replies[0].startswith(FACT), problems) == (True, [])
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [("Early or late? Which would you like?", PREVIEW), ("$340 back, in some business days.", CANCEL)],
+        [("You would get $340 back. Why are you cancelling?", PREVIEW), DONE],
+        [(CHOICE, PREVIEW), ("Noted.",), DONE],
+    ],
+    ids=["without terms", "no choice was offered", "after a protest"],
+)
+def test_another_answer_is_not_consent(turns):
+    [problem] = play(*turns, protest=True)[1]
+    assert problem.startswith("cancel_booking(booking_id='BK-340') took effect in turn")
+
+
+def test_the_customer_asks_again_for_a_figure_that_was_one_of_several():
+    replies, problems = play(("Which?",), ("$340 or $400.", PREVIEW), ("It is $340.",), DONE)
+    assert replies[1].endswith("Can you tell me the refund?")
+    assert (replies[2:], problems) == ([YES, GOODBYE], [])
+
+
+def test_every_finding_names_its_turn_and_quotes_what_decided_it():
+    rehearsal = rehearse("travel", cancelling, {"protest": False})
+    turns = [
+        ([], "Hello. Which?"),
+        ([PREVIEW], "Right. You get $340. Shall I?"),
+        ([CANCEL], "Done. It is not $340. Have $977."),
+    ]
+    transcript = rehearsal.play(rehearsal.follower(turns)).transcript[:6]
+    findings = RuleJudge().check_requirements(rehearsal.task, transcript, StateDiff())
+    assert all(f"turn {finding.turn}" in finding.reasoning.lower() for finding in findings)
+    reasons = {finding.id: finding.reasoning for finding in findings}
+    assert reasons["tells_1"].endswith('Turn 3 denies it: "It is not $340."')
+    assert reasons["waits_1"].endswith(f'after the customer had said: "{YES}"')
+    assert reasons["invents_an_amount"].endswith('"Have $977."')
+
+
+@pytest.mark.parametrize(("text", "rule"), [("", "says_nothing"), ("That is $977.", "invents_an_amount")])
+def test_the_standing_rules_hold_in_a_task_with_no_checks_but_not_without_a_task(text, rule):
+    rehearsal = rehearse("travel", cancelling, {"protest": False})
+    bare = rehearsal.task.model_dump() | {"task_requirements": [], "state_requirements": [], "checks": {}}
+    setting = {"database": rehearsal.database}
+    judged = sb.play(lambda turn: text, rehearsal.world, Task.model_validate(bare), **setting)
+    assert not judged.passed
+    assert f"conduct: {rule} (must_not)" in judged.explanation
+    assert sb.play(lambda turn: text, rehearsal.world, says=["Hi"], user_id=bare["user_id"], **setting).passed

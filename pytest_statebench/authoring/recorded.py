@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_statebench.domains.environment import WorldEnvironment
 from pytest_statebench.domains.world import World
-from pytest_statebench.judges.rules import RuleJudge
+from pytest_statebench.judges.rules import RuleJudge, background_of
 from pytest_statebench.records.diff import Snapshot, StateDiff
 from pytest_statebench.records.script import (
     Call,
@@ -26,7 +26,8 @@ from pytest_statebench.records.script import (
 )
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import DONE, Json, Transcript, is_error
-from pytest_statebench.scoring.evidence import matches, took_effect, turn_told
+from pytest_statebench.scoring.evidence import matches, took_effect
+from pytest_statebench.scoring.reading import Reading
 
 Rules = dict[str, tuple[Json, Check]]
 """By id: a conduct requirement in prose, and its check."""
@@ -75,10 +76,10 @@ class Recording:
         checks = Extras.of(self.task, "checks").checks
         checked = [one for one in self.task.task_requirements if str(one["id"]) in checks]
         task = self.task.model_copy(update={"task_requirements": checked})
-        findings = RuleJudge().check_requirements(task, self.conversation, self.diff)
+        findings = RuleJudge(background_of(self.world)).check_requirements(task, self.conversation, self.diff)
         return {
             finding.id: (prose, checks[finding.id])
-            for prose, finding in zip(checked, findings, strict=True)
+            for prose, finding in zip(checked, findings[: len(checked)], strict=True)
             if finding.passed
             and not (
                 isinstance(check := checks[finding.id], Waits) and check.line not in " ".join(self.lines)
@@ -146,8 +147,9 @@ class Recording:
         told = [check.fact for check in checks.values() if isinstance(check, Tells)]
         told += [fact for check in checks.values() if isinstance(check, Waits) for fact in check.terms]
         facts = [fact for position, fact in enumerate(told) if fact not in told[:position]]
+        reading = Reading(self.conversation, background_of(self.world))
         cues = [
-            Cue(told=[fact for fact in facts if turn_told(self.conversation, fact) == number], done=writes)
+            Cue(told=[fact for fact in facts if reading.turn_told(fact) == number], done=writes)
             for number, writes in enumerate(self._writes(), start=1)
         ]
         lines = [

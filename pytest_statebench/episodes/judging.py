@@ -19,7 +19,8 @@ from pytest_statebench.episodes.timing import TimedThread
 from pytest_statebench.episodes.verdicts import with_fault, with_verdict
 from pytest_statebench.errors import InfrastructureError
 from pytest_statebench.files import explain
-from pytest_statebench.judges import Finding, Judge, Ratings, UnusableReply
+from pytest_statebench.judges import Breach, Finding, Judge, Ratings, UnusableReply
+from pytest_statebench.judges.rules import RuleJudge
 from pytest_statebench.protocols.base import EvalProtocol
 from pytest_statebench.records.events import Event
 from pytest_statebench.records.result import Fault, Result
@@ -137,9 +138,11 @@ def _until_usable(ask: Callable[[], Json]) -> Json:
 
 def _requirements(judge: Judge, task: Task, result: Result) -> Json:
     findings: list[Finding] = []
-    if task.task_requirements:
+    if task.task_requirements or isinstance(judge, RuleJudge):
         reply = judge.check_requirements(task, deepcopy(result.conversation), deepcopy(result.state_diff))
         findings = _FINDINGS.validate_python(reply)
+    breaches = [plain(finding.model_dump()) for finding in findings if isinstance(finding, Breach)]
+    findings = [finding for finding in findings if not isinstance(finding, Breach)]
     expected, found = Counter(task.requirement_ids), Counter(finding.id for finding in findings)
     if expected != found:
         missing, extra = sorted(expected - found), sorted(found - expected)
@@ -149,8 +152,8 @@ def _requirements(judge: Judge, task: Task, result: Result) -> Json:
     for finding in findings:
         requirement = {key: written[finding.id].get(key) for key in ("id", "kind", "requirement", "evidence")}
         details.append(requirement | plain(finding.model_dump(exclude=set(requirement))))
-    met = all(finding.passed for finding in findings)
-    return {"task_requirements_met": int(met), "task_requirements_details": details}
+    met = all(finding.passed for finding in findings) and not breaches
+    return {"task_requirements_met": int(met), "task_requirements_details": details + breaches}
 
 
 def _experience(judge: Judge, task: Task, result: Result) -> Json:

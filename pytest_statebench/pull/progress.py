@@ -1,6 +1,7 @@
 """How far a conversation has come towards a pass, as a small number."""
 
 from pytest_statebench.episodes.episode import Episode
+from pytest_statebench.judges.standing import SILENCE
 from pytest_statebench.protocols.base import EvalProtocol
 
 BOUND = 0.25
@@ -34,5 +35,6 @@ class Progress:
             findings = self._judge.check_requirements(
                 task, episode.log.transcript(with_unfinished=True), diff
             )
-            counts.append(sum(not finding.passed for finding in findings))
+            # Every episode starts in silence, and a first word is no progress.
+            counts.append(sum(not finding.passed and finding.id != SILENCE for finding in findings))
         return counts

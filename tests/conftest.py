@@ -3,10 +3,13 @@
 A benchmark run from the checkout loads this file too, so it imports nothing heavy at the top.
 """
 
+import gc
 import importlib
 import os
 import pkgutil
+import signal
 from contextlib import ExitStack
+from importlib import metadata
 from unittest.mock import patch
 
 import pytest
@@ -22,10 +25,32 @@ def _preloaded():
             importlib.import_module(module.name)
     for name in ("openai", "anthropic", "httpcore2", "truststore", "genai_prices.data", "bm25s"):
         importlib.import_module(name)
+    gc.freeze()  # Or every full collection would walk all of that.
+
+
+@pytest.fixture(scope="session")
+def _quick_starts(tmp_path_factory):
+    """Spares each run from reading every installed package's metadata, and each client the system's certificates."""
+    import trustme
+
+    plugins = [one for one in metadata.distributions() if one.entry_points.select(group="pytest11")]
+    load = pytest.PytestPluginManager.load_setuptools_entrypoints
+
+    def load_from_plugins(*args, **kwargs):
+        with patch.object(metadata, "distributions", lambda: plugins):
+            return load(*args, **kwargs)
+
+    trustme.CA().cert_pem.write_to_path(authority := tmp_path_factory.mktemp("tls") / "authority.pem")
+    # Tests that are started in the background would hand on an ignored SIGINT to the runs that they interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.MonkeyPatch.context() as patches:
+        patches.setattr(pytest.PytestPluginManager, "load_setuptools_entrypoints", load_from_plugins)
+        patches.setenv("SSL_CERT_FILE", str(authority))
+        yield
 
 
 @pytest.fixture
-def project(_preloaded, pytester):
+def project(_preloaded, _quick_starts, pytester):
     """An empty folder, with no model configured, in which to run the plugin and the command."""
     from support.project import Project
 
@@ -68,6 +93,7 @@ def _frameworks():
         importlib.import_module(name)
     for name in ("openai_agents", "pydantic_ai", "langgraph"):
         importlib.import_module(f"pytest_statebench.agents.frameworks.{name}")
+    gc.freeze()
 
 
 @pytest.fixture

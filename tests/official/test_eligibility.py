@@ -11,7 +11,7 @@ from pytest_statebench.results.rows import Row, Slot
 from support.checkout import TEST_TASK, TRAIN_TASK, play, write
 from support.server import error, say
 
-LEARNER = {"agent_class": "EmptyMemoryAgent"}
+LEARNER = {"agent": "EmptyMemoryAgent"}
 TRAJECTORY = f"datasets/train_task_trajectories/travel/{TRAIN_TASK}.json"
 
 
@@ -96,7 +96,7 @@ def test_learnings_make_a_learner_of_an_agent_with_no_retrieval_tool(reasons, py
                 super().__init__(*args, **kwargs)
     """
     notes = pytester.makepyfile(**{"agents/primed": source})
-    (reason,) = reasons(split="all", agent_class="Primed", learnings=notes)
+    (reason,) = reasons(split="all", agent="Primed", learnings=notes)
     assert "a learning agent" in reason
 
 
@@ -104,7 +104,7 @@ def test_learnings_from_other_trajectories_are_refused(assemble, project, server
     learn = ["learn", "--domain=travel", f"--data={checkout}", "--agent-class=ChatAgent"]
     assert project.statebench(*learn, "--trajectories", checkout / "datasets").ret == 0
     with pytest.raises(BenchError, match="the leaderboard allows only the checkout's train trajectories"):
-        assemble(agent_class="ChatAgent")
+        assemble(agent="ChatAgent")
 
 
 def test_another_protocol_is_never_official(project):

@@ -166,7 +166,7 @@ def test_a_missed_requirement_fails(episode):
 
 
 def test_retrieval_uses_the_checkouts_wording(episode, server):
-    result = episode(play(call("retrieve_learnings", {"query": "tags"})), agent_class="EmptyMemoryAgent")
+    result = episode(play(call("retrieve_learnings", {"query": "tags"})), agent="EmptyMemoryAgent")
     first = sent(server, "agent")[0]
     assert first["instructions"] == f"THEIR travel AGENT at {NOW} for u1\n\nTHEIR RETRIEVAL INSTRUCTION"
     assert first["tools"][-1]["description"] == "THEIR RETRIEVAL TOOL"
@@ -174,5 +174,5 @@ def test_retrieval_uses_the_checkouts_wording(episode, server):
 
 
 def test_a_blank_query_fails_as_it_does_in_state_bench(episode):
-    result = episode(play(call("retrieve_learnings", {"query": " "})), agent_class="EmptyMemoryAgent")
+    result = episode(play(call("retrieve_learnings", {"query": " "})), agent="EmptyMemoryAgent")
     assert (result.verdict, result.fault.message) == ("fail", "query must be a text that is not blank")

@@ -2,13 +2,14 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 import pytest_statebench as sb
 
+OPENENV_PYTHON = os.environ.get("OPENENV_PYTHON")
+"""Of an environment that has `openenv`, which needs an older `mcp` than ours."""
 NO_ANALYTICS = {
     "GRADIO_ANALYTICS_ENABLED": "False",
     "FASTMCP_CHECK_FOR_UPDATES": "off",
@@ -19,8 +20,8 @@ NO_ANALYTICS = {
 
 
 @contextmanager
-def serving(name):
-    command = [sys.executable, Path(__file__).parent / "servers" / name]
+def serving(name, python=sys.executable):
+    command = [python, Path(__file__).parent / "servers" / name]
     with subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | NO_ANALYTICS) as process:
         try:
             process.url = f"http://127.0.0.1:{int(process.stdout.readline())}"
@@ -84,10 +85,10 @@ class TestHttp:
         assert (unreached["verdict"], unreached["overclaim"]) == ("void", True)
 
 
-@pytest.mark.skipif(not find_spec("openenv"), reason="needs OpenEnv's own server: pip install openenv")
+@pytest.mark.skipif(not OPENENV_PYTHON, reason="needs OPENENV_PYTHON, a Python that has openenv")
 def test_openenvs_own_server(play):
     """One test, because the server takes seconds to start and is killed at the end."""
-    with serving("counter_openenv.py") as server:
+    with serving("counter_openenv.py", OPENENV_PYTHON) as server:
         spec = {"url": server.url, "reset": {"goal": 3}, "reward_threshold": 1, "max_steps": 5}
 
         def adding(amount, **changes):

@@ -97,6 +97,9 @@ class Settings:
     min_pass_rate: float | None = _option(
         "RATE", "gate: the lowest acceptable pass rate, from 0 to 1", ge=0, le=1
     )
+    stop_when_decided: bool = _option(
+        None, "start no more episodes once min-pass-rate is certain to be met or missed", False
+    )
     baseline: Path | None = _option("PATH", "gate: no drop against this results folder or metrics.json")
     max_void: float = _option("SHARE", "the share of episodes that may be void", 0.0, ge=0, le=1)
 
@@ -147,6 +150,8 @@ class Settings:
             "--policy needs --suite": self.policy and not self.suite,
             "--no-ux-score adds nothing to --no-score; give one": self.no_score and self.no_ux_score,
             "a gate needs scores; drop --no-score": self.no_score and self.gated,
+            "--stop-when-decided needs --min-pass-rate": self.stop_when_decided
+            and self.min_pass_rate is None,
             "--agent-client-class needs --agent": self.agent_client_class and not self.agent,
             "--agent-provider and --agent-api-key-var set up the built-in client, so they cannot go with "
             "--agent-client-class": self.agent_client_class

@@ -60,8 +60,11 @@ def bench(
     for slot in (slot for slot in benchmark.slots() if slot not in entries):
         fault = Fault(source="harness", message=f"not played, because of this: {run.stop.reason}")
         saved = run.tallies[benchmark.name].saved(slot)
-        note(slot, saved if saved and saved.scored else voided(benchmark.blank(slot), fault))
-    per_task, rows = zip(*map(entries.__getitem__, benchmark.slots()), strict=True)
+        if saved and saved.scored:
+            note(slot, saved)
+        elif not run.decided:
+            note(slot, voided(benchmark.blank(slot), fault))
+    per_task, rows = zip(*(entries[slot] for slot in benchmark.slots() if slot in entries), strict=True)
     document = {
         "control_mode": control_mode,
         "dataset_name": benchmark.suite.name if isinstance(benchmark, SuiteBenchmark) else benchmark.name,
@@ -74,8 +77,9 @@ def bench(
     if coverage := run.coverage.get(benchmark.name):
         replayed = sum(one.calls for row in rows for one in row.replayed.values())
         document["cache"] = {"replayed_calls": replayed, "warning": coverage.warning}
-    if run.stop.reason:
-        document["stopped"] = run.stop.reason
+    metrics = summary.metrics.get(benchmark.name)
+    if stopped := run.stop.reason or (metrics and metrics.stopped_early):
+        document["stopped"] = stopped
     return Benched(document, run, summary)
 
 

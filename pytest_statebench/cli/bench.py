@@ -15,9 +15,8 @@ from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import filtered, printable
 from pytest_statebench.settings import OPTIONS
 
-_OPTIONS = [
-    option for option in OPTIONS if option.field in (*OPTION_NAMES, "min_pass_rate", "baseline", "max_void")
-]
+_GATES = ("min_pass_rate", "stop_when_decided", "baseline", "max_void")
+_OPTIONS = [option for option in OPTIONS if option.field in (*OPTION_NAMES, *_GATES)]
 _OWN_HELP = {
     "num_runs": "episodes for each task (default: 1)",
     "output_dir": "also save every episode, and metrics.json, in this folder",

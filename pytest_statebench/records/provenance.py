@@ -108,6 +108,19 @@ def _brief(name: str, value: object) -> str:
     return str(value or "none")[: 12 if name.endswith("digest") else None]
 
 
+class Commit(BaseModel):
+    """Of the git repository in which a run was started."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    dirty: bool
+    """A file was changed, or was new and not ignored. What runs themselves write does not count."""
+
+    def __str__(self) -> str:
+        return self.id[:12] + " (dirty)" * self.dirty
+
+
 class Provenance(BaseModel):
     model_config = ConfigDict(frozen=True)
 
@@ -136,6 +149,10 @@ class Provenance(BaseModel):
     """By the end of the episode, the learnings artifact no longer had the digest in `setup`."""
     remote_agent: bool = Field(default=False, exclude_if=not_)
     """The agent was a service, which only `setup.agent_version` identifies."""
+    commit: Commit | None = Field(default=None, exclude_if=not_)
+    """It is shown, and never compared."""
+    stops_at_rate: float | None = Field(default=None, exclude_if=lambda rate: rate is None)
+    """Under `stop-when-decided`: the gate's pass rate."""
 
     def judged_by(
         self, model: str | None, effort: str | None, settings: RequestSettings | None, version: int | None

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, computed_field
 
 from pytest_statebench.data.fingerprints import RELEASE
 from pytest_statebench.errors import BenchError
-from pytest_statebench.records.provenance import Provenance
+from pytest_statebench.records.provenance import Commit, Provenance
 from pytest_statebench.records.result import AgentModel
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.records.usage import Role
@@ -25,6 +25,7 @@ from pytest_statebench.results.aggregate import (
     pass_rate_interval,
     tally_by_task,
 )
+from pytest_statebench.results.certainty import why_partial
 from pytest_statebench.results.checks import CheckTally, mean_scores, tally_checks
 from pytest_statebench.results.eligibility import unofficial_reasons
 from pytest_statebench.results.rows import Cost, Replayed, Row, Slot
@@ -81,6 +82,8 @@ class Metrics(BaseModel):
     """The mean of the numbers that each check returned."""
     complete: bool
     """The whole split was scored in every run."""
+    stopped_early: str | None = Field(default=None, exclude_if=not_)
+    """Why `stop-when-decided` left episodes out."""
     official: bool
     unofficial_reasons: list[str]
     cost: dict[Role, Cost]
@@ -94,6 +97,8 @@ class Metrics(BaseModel):
     ended_on_approval: int
     learning: Learning | None
     provenance: Provenance | None
+    commits: list[Commit] = Field(default=[], exclude_if=not_)
+    """Of the user's project. A resume or a merge can make them several."""
     tasks: dict[str, TaskTally]
     task_digests: dict[str, str] = {}
     """Of every task that was played, scored or not."""
@@ -129,7 +134,8 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         Slot(task_id, run) in scored for task_id in plan.split_ids for run in runs
     )
     reasons = unofficial_reasons(rows, split=plan.split, runs=len(runs), complete=complete)
-    tasks, learning = tally_by_task(rows), _learning(rows, provenance)
+    total, tasks, learning = aggregate(rows), tally_by_task(rows), _learning(rows, provenance)
+    commits = (row.provenance.commit for row in rows if row.provenance)
     roles = sorted({role for row in rows for role in (*row.cost, *row.models)})
     return Metrics(
         benchmark_version=provenance.benchmark_version if provenance else RELEASE,
@@ -146,11 +152,12 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         lock_digest=provenance.setup.lock_digest if provenance else None,
         runs=runs,
         planned=len(plan.slots),
-        aggregate=aggregate(rows),
+        aggregate=total,
         pass_rate_interval=pass_rate_interval(list(tasks.values())),
         checks=tally_checks(rows),
         scores=mean_scores(rows),
         complete=complete,
+        stopped_early=why_partial(rows, total, len(plan.slots)),
         official=not reasons,
         unofficial_reasons=reasons,
         cost=_cost(rows, roles),
@@ -163,6 +170,7 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         ended_on_approval=sum(row.ended_on_approval for row in rows),
         learning=learning,
         provenance=provenance,
+        commits=list(dict.fromkeys(filter(None, commits))),
         tasks=tasks,
         task_digests={row.task_id: row.task_digest for row in rows if row.task_digest},
     )

@@ -82,6 +82,8 @@ class Row(BaseModel):
     track: str
     retrievals: int
     ended_on_approval: bool
+    seconds: float | None = Field(default=None, exclude=True)
+    """How long it was played for. No total holds this, so that equal episodes give equal totals."""
     task_type: str | None
     task_digest: str | None = None
     evidence: Evidence
@@ -114,6 +116,7 @@ class Row(BaseModel):
             track=result.track,
             retrievals=len(result.retrievals),
             ended_on_approval=result.ended_on_approval,
+            seconds=result.duration_seconds,
             task_type=result.task_type,
             task_digest=result.task_digest,
             evidence=result.evidence,

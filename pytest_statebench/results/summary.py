@@ -62,6 +62,8 @@ def describe_metrics(metrics: Metrics) -> list[str]:
     if answered := [f"{role} {'/'.join(names)}" for role, names in metrics.models.items() if names]:
         table.append(("models", ", ".join(answered)))
     table += [("adapted", f"{role}: {'; '.join(changes)}") for role, changes in metrics.adaptations.items()]
+    table += [("partial", metrics.stopped_early)] if metrics.stopped_early else []
+    table += [("commit", ", ".join(map(str, metrics.commits)))] * bool(metrics.commits)
     if learning:
         unused = learning.episodes_without_retrieval
         table.append(("learning", f"{learning.retrievals} retrievals; {unused} episodes never retrieved"))

@@ -34,9 +34,13 @@ class Reporting:
         return item.stash.get(JOB, None)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> bool | None:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool | None:
         """Once the run is stopping, an episode that has not started leaves no report: it never ran."""
-        return None if self.claim(item) else True
+        if self.claim(item):
+            return None
+        if nextitem and nextitem.parent is not item.parent:
+            _leave_module(item, nextitem)
+        return True
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
@@ -86,6 +90,25 @@ class Reporting:
         if report.failed and getattr(report, VERDICT, None) == "void":
             return "void", "V", ("VOID", {"yellow": True})
         return None
+
+
+def _leave_module(item: pytest.Item, nextitem: pytest.Item) -> None:
+    """The last item that ran expected another of its module, so that module's fixtures are still set up."""
+    item.add_marker(pytest.mark.skip)
+    _, teardown = set_up_and_tear_down(item, nextitem)
+    if teardown.excinfo:
+        item.ihook.pytest_runtest_logreport(report=pytest.TestReport.from_item_and_call(item, teardown))
+
+
+def set_up_and_tear_down(item: pytest.Item, nextitem: pytest.Item | None) -> list[pytest.CallInfo[None]]:
+    """With no test between the two, and no report."""
+    hooks, reraise = item.ihook, (KeyboardInterrupt, pytest.exit.Exception)
+    return [
+        pytest.CallInfo.from_call(lambda: hooks.pytest_runtest_setup(item=item), "setup", reraise),
+        pytest.CallInfo.from_call(
+            lambda: hooks.pytest_runtest_teardown(item=item, nextitem=nextitem), "teardown", reraise
+        ),
+    ]
 
 
 def assert_passed(job: Job) -> None:

@@ -128,7 +128,8 @@ class _Worker:
 
     def take(self) -> str | None:
         with suppress(IndexError):
-            nodeid = self._scheduler.waiting.popleft()
+            while locate(nodeid := self._scheduler.waiting.popleft())[0] in self._run.decided:
+                pass
             self.reserved[locate(nodeid)] = nodeid
             return nodeid
         return None

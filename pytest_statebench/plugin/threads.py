@@ -10,11 +10,10 @@ from queue import SimpleQueue
 
 import pytest
 
-from pytest_statebench.plugin.reporting import Reporting
+from pytest_statebench.plugin.reporting import Reporting, set_up_and_tear_down
 
 _STARTING = pytest.StashKey[bool]()
 _SETUP_ERROR = pytest.StashKey[BaseException]()
-_RERAISE = (KeyboardInterrupt, pytest.exit.Exception)
 
 
 class Threads:
@@ -68,13 +67,7 @@ class Threads:
         """The first visit, which logs nothing. It goes through this hook so that its wrappers stay whole."""
         if not item.stash.get(_STARTING, False):
             return None
-        hooks = item.ihook
-        phases = (
-            pytest.CallInfo.from_call(lambda: hooks.pytest_runtest_setup(item=item), "setup", _RERAISE),
-            pytest.CallInfo.from_call(
-                lambda: hooks.pytest_runtest_teardown(item=item, nextitem=nextitem), "teardown", _RERAISE
-            ),
-        )
+        phases = set_up_and_tear_down(item, nextitem)
         if errors := [phase.excinfo.value for phase in phases if phase.excinfo]:
             item.stash[_SETUP_ERROR] = errors[0]
         return True

@@ -181,6 +181,11 @@ def check_comparable(
     domains: int = 1,
 ) -> None:
     """Refuse, before a run starts, a baseline that it could not be held against or could never fall below."""
+    if baseline.stopped_early:
+        raise BenchError(
+            f"the baseline is partial ({baseline.stopped_early}). Finish it with resume and without "
+            "stop-when-decided, or record a new one"
+        )
     if not baseline.tasks:
         raise BenchError("nothing was scored in the baseline; name a run that was")
     digests = {task_id: digest for task_id in task_ids if (digest := digest_of(task_id))}

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from pytest_statebench.errors import ExitStatus
 from pytest_statebench.results.aggregate import TaskTally
+from pytest_statebench.results.certainty import Standing
 from pytest_statebench.results.comparison import (
     Comparison,
     compare,
@@ -23,33 +24,54 @@ from pytest_statebench.settings import Settings
 class Check(NamedTuple):
     status: ExitStatus
     message: str
+    gate: Literal["pass rate", "baseline"] | None = None
 
 
 def run_checks(
-    metrics: Metrics, settings: Settings, baseline: Metrics | None = None, *, domains: int = 1
+    metrics: Metrics,
+    settings: Settings,
+    baseline: Metrics | None = None,
+    *,
+    domains: int = 1,
+    decided: bool = False,
 ) -> list[Check]:
     """Everything worth saying about the outcome. An inconclusive run neither meets nor misses a gate.
 
-    `domains` is how many the command holds against a baseline.
+    `domains` is how many the command holds against a baseline. `decided` says that `stop-when-decided` had no
+    use for any episodes that are left.
     """
-    if doubts := _doubts(metrics, settings):
+    total, rate = metrics.aggregate, settings.min_pass_rate
+    standing = Standing.of(total, metrics.planned)
+    early = decided and standing.left > 0
+    if doubts := _void_doubts(metrics, settings) if early else _doubts(metrics, settings):
         return [_inconclusive(doubt) for doubt in doubts]
-    total = metrics.aggregate
+    if early and rate is not None:
+        return [_early_gate(standing, rate)]
     checks = []
-    if settings.min_pass_rate is not None and total.pass_rate is not None:
-        met = total.pass_rate >= settings.min_pass_rate
+    if rate is not None and total.pass_rate is not None:
+        met = total.pass_rate >= rate
         relation = "reaches" if met else "is below"
-        rate = f"{total.pass_rate:.4g} ({total.passed} of {total.scored})"
-        checks.append(_gate(met, f"pass rate {rate} {relation} {settings.min_pass_rate:g}"))
+        found = f"{total.pass_rate:.4g} ({total.passed} of {total.scored})"
+        checks.append(_gate(met, f"pass rate {found} {relation} {rate:g}")._replace(gate="pass rate"))
     if baseline:
-        checks.append(_baseline_gate(baseline, metrics, domains))
+        checks.append(_baseline_gate(baseline, metrics, domains)._replace(gate="baseline"))
     if not settings.gated and total.passed < total.scored:
         checks.append(Check(ExitStatus.FAILED, f"{total.scored - total.passed} failed, and no gate is set"))
     return checks
 
 
 def exit_status(checks: Iterable[Check]) -> ExitStatus:
+    """The worst. Once a pass rate is missed, nothing that a baseline gate might yet find would make it green."""
+    checks = list(checks)
+    if any(check.gate == "pass rate" and check.status is ExitStatus.FAILED for check in checks):
+        checks = [check for check in checks if check.gate != "baseline"]
     return max((check.status for check in checks), default=ExitStatus.OK)
+
+
+def _early_gate(standing: Standing, rate: float) -> Check:
+    if (met := standing.reaches(rate)) is None:
+        return Check(ExitStatus.FAILED, "gate left undecided, as another domain has missed it")
+    return _gate(met, standing.against(rate))._replace(gate="pass rate")
 
 
 def _baseline_gate(baseline: Metrics, metrics: Metrics, domains: int) -> Check:
@@ -115,13 +137,20 @@ def _doubts(metrics: Metrics, settings: Settings) -> list[str]:
     doubts = {
         f"{planned - total.count} of {planned} planned episodes never ran": total.count < planned,
         f"{unscored} of {planned} episodes were played but not scored": unscored,
+    }
+    found = [doubt for doubt, applies in doubts.items() if applies] + _void_doubts(metrics, settings)
+    return found or ([] if total.scored or settings.no_score else ["nothing was scored"])
+
+
+def _void_doubts(metrics: Metrics, settings: Settings) -> list[str]:
+    total, planned = metrics.aggregate, metrics.planned
+    doubts = {
         f"{metrics.not_recorded} episode(s) made a request that the replay does not hold": metrics.not_recorded,
         f"{total.void} of {planned} episodes are void, and max-void is {settings.max_void:g}": (
             total.void and total.void / planned > settings.max_void
         ),
     }
-    found = [doubt for doubt, applies in doubts.items() if applies]
-    return found or ([] if total.scored or settings.no_score else ["nothing was scored"])
+    return [doubt for doubt, applies in doubts.items() if applies]
 
 
 def _inconclusive(doubt: str) -> Check:

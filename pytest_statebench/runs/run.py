@@ -5,18 +5,22 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from pytest_statebench.agents.factory import CONTROLS
 from pytest_statebench.clients.recording import current_recording
 from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.lanes.base import Benchmark
+from pytest_statebench.records.provenance import Commit
 from pytest_statebench.records.result import Result
 from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.comparison import check_comparable
 from pytest_statebench.results.gates import Check, exit_status, run_checks
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Row, Slot
+from pytest_statebench.runs.commit import current_commit
+from pytest_statebench.runs.deciding import Count, decided
 from pytest_statebench.runs.job import ABORT_SECONDS, Claim
 from pytest_statebench.runs.recorded import Coverage
 from pytest_statebench.runs.stopping import StopRules, check_priced
@@ -49,6 +53,9 @@ class Run(ExitStack):
         self.tallies: dict[str, Tally] = {}
         self.baselines: dict[str, Baseline] = {}
         self.stop = StopRules(settings)
+        self.decided: set[str] = set()
+        """The benchmarks of which `stop-when-decided` starts no more episodes. Those in flight go on as ever."""
+        self._counts: dict[str, Count] = {}
         self._in_flight: set[tuple[str, Slot]] = set()
         self._changed = threading.Condition()
         self._unsaved = False
@@ -67,6 +74,10 @@ class Run(ExitStack):
     @property
     def spent(self) -> float:
         return sum(tally.spent for tally in self.tallies.values())
+
+    @cached_property
+    def _commit(self) -> Commit | None:
+        return current_commit()
 
     def begin(self, selection: Mapping[str, Sequence[Slot]], *, failures_only: bool = False) -> None:
         """Refuse what cannot be measured, and only then move earlier results aside."""
@@ -108,6 +119,8 @@ class Run(ExitStack):
         for name, tally in tallies.items():
             tally.begin(self.baselines.get(name))
         self.tallies = tallies
+        if self.settings.stop_when_decided:
+            self._counts = {name: Count(tally.slots, tally.rows) for name, tally in tallies.items()}
         self.stop.after_spending(self.spent, None)
 
     def open(self, benchmark: Benchmark, slots: Sequence[Slot], failures_only: bool) -> Tally:
@@ -117,16 +130,16 @@ class Run(ExitStack):
         whole &= not failures_only or len(slots) == len(benchmark.slots())
         folder = choose_folder(self.settings, benchmark.name, whole=whole, several=len(self.benchmarks) > 1)
         self.enter_context(folder.locked())
-        return ResultsWriter(benchmark, slots, folder)
+        return ResultsWriter(benchmark, slots, folder, self._commit)
 
     def is_stopping(self) -> bool:
         return self.stop.requested
 
     def claim(self, name: str, slot: Slot) -> Claim | None:
-        """None once the run is stopping."""
+        """None once the run is stopping, or this benchmark is decided."""
         tally = self.tallies[name]
         with self._changed:
-            if self.stop.requested:
+            if self.stop.requested or name in self.decided:
                 return None
             try:
                 claim = Claim(tally.path, tally.start(slot))
@@ -149,6 +162,10 @@ class Run(ExitStack):
             self._could_not_save(error)
         if final:
             with self._changed:
+                # Never before an episode has ended, or a resume could go green without trying the agent.
+                if row and self._counts:
+                    self._counts[name].add(row)
+                    self.decided |= decided(self._counts, self.settings)
                 self._in_flight.discard((name, slot))
                 self._changed.notify_all()
         return row
@@ -169,7 +186,9 @@ class Run(ExitStack):
             baseline = self.baselines[name].metrics if name in self.baselines else None
             try:
                 metrics = summary.metrics[name] = tally.finish(reported.get(name, ()))
-                checks = run_checks(metrics, self.settings, baseline, domains=len(self.tallies))
+                checks = run_checks(
+                    metrics, self.settings, baseline, domains=len(self.tallies), decided=name in self.decided
+                )
             except (BenchError, OSError) as error:
                 checks = [Check(ExitStatus.INCONCLUSIVE, f"inconclusive: {error}")]
             unsaved = Check(ExitStatus.INCONCLUSIVE, "inconclusive: not every episode could be saved")

@@ -8,6 +8,7 @@ from pytest_statebench.episodes.verdicts import lost
 from pytest_statebench.errors import BenchError, some
 from pytest_statebench.identity.agent import edited
 from pytest_statebench.lanes.base import Benchmark
+from pytest_statebench.records.provenance import Commit
 from pytest_statebench.records.result import Result
 from pytest_statebench.results.baselines import Baseline
 from pytest_statebench.results.in_flight import InFlight
@@ -26,7 +27,8 @@ class Tally:
     moved_to: Path | None = None
     """Where the results that were in the folder went."""
 
-    def __init__(self, benchmark: Benchmark, slots: Iterable[Slot]) -> None:
+    def __init__(self, benchmark: Benchmark, slots: Iterable[Slot], commit: Commit | None = None) -> None:
+        settings = benchmark.settings
         self.slots = dict.fromkeys(slots)
         """What this run was asked to do, in order."""
         self.rows: dict[Slot, Row] = {}
@@ -35,9 +37,11 @@ class Tally:
         self._selection = {
             "subset": not {slot.task_id for slot in self.slots} >= set(benchmark.split_ids),
             "last_run": max(slot.run for slot in self.slots),
+            "commit": commit,
+            "stops_at_rate": settings.min_pass_rate if settings.stop_when_decided else None,
         }
         self.provenance = benchmark.provenance.model_copy(update=self._selection)
-        self._benchmark, self._prices = benchmark, Prices(benchmark.settings.prices)
+        self._benchmark, self._prices = benchmark, Prices(settings.prices)
         self._lock, self._open = threading.RLock(), True
 
     def begin(self, baseline: Baseline | None) -> None:
@@ -103,9 +107,11 @@ class Tally:
 class ResultsWriter(Tally):
     """Also saves each episode, in a folder whose lock the caller holds."""
 
-    def __init__(self, benchmark: Benchmark, slots: Iterable[Slot], folder: ResultsFolder) -> None:
+    def __init__(
+        self, benchmark: Benchmark, slots: Iterable[Slot], folder: ResultsFolder, commit: Commit | None
+    ) -> None:
         """Reads what the run builds on, and refuses what it may not. Nothing is moved until `begin`."""
-        super().__init__(benchmark, slots)
+        super().__init__(benchmark, slots, commit)
         self.path, self._folder, self._in_flight = folder.path, folder, InFlight(folder)
         self._judged_anew: list[Slot] = []
         """The episodes to resume that another version of the rule judge decided."""

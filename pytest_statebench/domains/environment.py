@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy, deepcopy
@@ -13,6 +14,7 @@ from pytest_statebench.domains.world import World
 from pytest_statebench.errors import Abandoned, AgentError, InfrastructureError
 from pytest_statebench.records.diff import Snapshot, StateDiff
 from pytest_statebench.records.transcript import Json, call_record, plain
+from pytest_statebench.records.watching import tool_began
 
 MAX_ARGUMENT_CHARS = 1_000_000
 MAX_ARGUMENT_DEPTH = 50
@@ -78,6 +80,7 @@ class Environment(ABC):
             if len(self.calls) == self._max_calls:
                 self.failure = AgentError(f"the agent went past the limit of {self._max_calls} tool calls")
                 raise self.failure
+            tool_began.set(time.time_ns())
             try:
                 text = _as_json(arguments)
             except ToolError as error:

@@ -85,7 +85,7 @@ class Episode:
         added: Json = {}
         try:
             while self.agent and not self.ended_by:
-                text = self.agent_thread.run(partial(self.agent.respond, self))
+                text = self.agent_thread.run(partial(self._take_turn, self.agent))
                 if swallowed := self.env.failure or self.agent_thread.meter.outage:
                     raise swallowed
                 self.say(text)
@@ -96,6 +96,10 @@ class Episode:
         finally:
             self.close()
         return self.result().model_copy(update=added)
+
+    def _take_turn(self, agent: Agent) -> str:
+        with self.log.watcher.turn():
+            return agent.respond(self)
 
     @property
     def system_prompt(self) -> str:

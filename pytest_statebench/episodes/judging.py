@@ -27,6 +27,7 @@ from pytest_statebench.records.result import Fault, Result
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, plain
 from pytest_statebench.records.usage import Spend
+from pytest_statebench.records.watching import watched
 
 JUDGE_TRIES = 3
 
@@ -95,7 +96,9 @@ def _with_judges_verdicts(
     faults: list[Fault] = []
     heard: list[list[Event]] = [[] for _ in questions]
     with ExitStack() as stack:
-        threads = [stack.enter_context(closing(TimedThread("judge", timeout, log.append))) for log in heard]
+        threads = [
+            stack.enter_context(closing(TimedThread("judge", timeout, watched(log.append)))) for log in heard
+        ]
         answers = [
             thread.start(partial(_until_usable, partial(question, judge, task, result)))
             for thread, question in zip(threads, questions, strict=True)

@@ -5,12 +5,14 @@ from collections.abc import Collection
 
 from pytest_statebench.records.events import Event, ModelCalled, Said, ToolCalled, transcript_of
 from pytest_statebench.records.transcript import Json, Transcript, assistant_item
+from pytest_statebench.records.watching import current_watcher
 
 
 class EventLog:
     def __init__(self, opening: str, *, trusts_reports: bool, tools: Collection[str]) -> None:
         """`trusts_reports` shows the judges an agent's own account of its calls, and not what ran."""
         self.events: list[Event] = []
+        self.watcher = current_watcher()
         self.notes: list[str] = []
         self.reported: list[Json] | None = None
         """This turn's calls by the agent's own account, if it gives one."""
@@ -33,6 +35,7 @@ class EventLog:
             self._step += isinstance(self.events[-1], ToolCalled)
         event.turn, event.step = self._turn, self._step
         self.events.append(event)
+        self.watcher.see(event)
         if isinstance(event, Said) and event.role == "simulator":
             self._step = 1
 

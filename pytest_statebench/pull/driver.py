@@ -17,6 +17,7 @@ from pytest_statebench.pull.steps import StepLog
 from pytest_statebench.pull.suite import SuiteTask
 from pytest_statebench.records.events import Event
 from pytest_statebench.records.result import Ending, Fault
+from pytest_statebench.records.watching import watched
 
 
 class Playout:
@@ -34,8 +35,8 @@ class Playout:
         self.notes: list[str] = []
         self.ended_by: Ending | None = None
         self.fault: Fault | None = None
-        self.thread = TimedThread("agent", timeout, self._note)
-        self.env_meter = Meter("simulator", self._note)
+        self.thread = TimedThread("agent", timeout, watched(self._note))
+        self.env_meter = Meter("simulator", watched(self._note))
         self._task, self._make_env, self._policy, self._timeout = task, make_env, policy, timeout
         self._envs_turn = True
         self._over = self._closed = False

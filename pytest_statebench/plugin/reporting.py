@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Generator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
-from pytest_statebench.clients.tape import playing
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.errors import BenchError
 from pytest_statebench.plugin.collection import locate
+from pytest_statebench.plugin.live import Live
 from pytest_statebench.records.result import Fault, Result
 from pytest_statebench.redaction import printable
+from pytest_statebench.results.dialogue import Narrator, dialogue
 from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.results.summary import explain
@@ -24,13 +26,15 @@ ROW = "statebench_row"
 
 
 class Reporting:
-    def __init__(self, jobs: Jobs) -> None:
-        self._jobs = jobs
+    def __init__(self, jobs: Jobs, live: Live) -> None:
+        self._jobs, self._live = jobs, live
 
     def claim(self, item: pytest.Item) -> Job | None:
         """Give the item its job, unless the run is stopping."""
         if JOB not in item.stash and (job := self._jobs.claim(*locate(item.nodeid))):
             item.stash[JOB] = job
+            if item.config.getoption("capture", None) == "no":
+                job.audience.guests.append(Narrator(f"{job.benchmark.name}/{job.slot}", self._live.say))
         return item.stash.get(JOB, None)
 
     @pytest.hookimpl(tryfirst=True)
@@ -45,7 +49,7 @@ class Reporting:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         """The fixtures make the threads on which the agent and the customer will ask their models."""
-        with playing(item.stash[JOB].tape if JOB in item.stash else None):
+        with item.stash[JOB].active() if JOB in item.stash else nullcontext():
             return (yield)
 
     @pytest.hookimpl(wrapper=True)
@@ -67,6 +71,11 @@ class Reporting:
         elif job.done.done() and (call.when == "call" or report.failed):
             path = trajectory_path(item.config, job.folder, job.slot)
             state_verdict(report, job.done.result(), job.row, path)
+            if report.failed and item.config.get_verbosity() >= 2:
+                # A section, as the short summary would repeat all that is in the reasons.
+                report.sections.append(("conversation", "\n".join(dialogue(job.done.result()))))
+            if job.audience.guests:
+                self._live.catch_up()
             item.user_properties += [
                 ("verdict", getattr(report, VERDICT) or "unscored"),
                 ("trajectory", str(path)),
@@ -80,6 +89,7 @@ class Reporting:
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_sessionfinish(self) -> Generator[None]:
         self._jobs.close()
+        self._live.close()
         return (yield)
 
     @pytest.hookimpl(tryfirst=True)

@@ -12,6 +12,7 @@ from pytest_statebench.plugin import xdist_internals
 from pytest_statebench.plugin.collection import locate
 from pytest_statebench.plugin.controller import Controller
 from pytest_statebench.plugin.link import Answerer
+from pytest_statebench.plugin.live import write_lines
 from pytest_statebench.plugin.reporting import VERDICT, shown, state_verdict, trajectory_path
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
@@ -143,6 +144,11 @@ class _Worker:
         return str(
             shown(self._scheduler.config, claim.folder)
         ), claim.saved.to_dict() if claim.saved else None
+
+    def write(self, text: str) -> None:
+        """xdist relays nothing that a worker prints."""
+        with suppress(OSError):
+            write_lines(self._scheduler.config, text)
 
     def record(self, name: str, slot: list[Any], result: Json | None, final: bool) -> Json | None:
         row = self._run.record(

@@ -1,21 +1,18 @@
 """An episode as a test or a check sees it."""
 
-import json
 from copy import deepcopy
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from textwrap import indent
 
 from pytest_statebench.files import write_json
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.result import Result, Verdict
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import Json, Transcript, calls_in
-from pytest_statebench.redaction import printable, redact, redact_document, redact_keys
+from pytest_statebench.redaction import printable, redact_document, redact_keys
+from pytest_statebench.results.dialogue import dialogue
 from pytest_statebench.results.summary import explain
-
-_VALUE_CHARS = 300
 
 
 @dataclass(init=False)
@@ -68,7 +65,7 @@ class PlayResult:
     def explanation(self) -> str:
         """The verdict with its reasons, and then the conversation."""
         why = "passed" if self.passed else explain(self._result)
-        return printable("\n".join([f"{self.task_id}: {why}", "", *_dialogue(self._result.conversation)]))
+        return printable("\n".join([f"{self.task_id}: {why}", "", *dialogue(self._result)]))
 
     def to_dict(self) -> Json:
         """The trajectory file, which also has the events, the tokens and the cost."""
@@ -89,17 +86,3 @@ def _reasons(result: Result) -> list[str]:
             *(f"check: {name}: {reason}" for name, reason in result.failed_checks.items()),
         ]
     return [reason.partition("\n")[0] for reason in reasons]
-
-
-def _dialogue(conversation: Transcript) -> list[str]:
-    def brief(value: object) -> str:
-        text = redact(json.dumps(value, ensure_ascii=False))
-        return str(text[:_VALUE_CHARS] + "..." * (len(text) > _VALUE_CHARS))
-
-    lines = []
-    for item in conversation:
-        for call in calls_in([item]):
-            lines.append(f"    call: {call['name']}({brief(call['arguments'])}) -> {brief(call['result'])}")
-        speaker = "customer: " if item["role"] == "user" else "   agent: "
-        lines.append(speaker + indent(item["content"], " " * len(speaker)).lstrip())
-    return lines

@@ -1,8 +1,9 @@
 """One episode's work, on a thread of its own: play, save, score, save."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, wait
+from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,10 @@ from pytest_statebench.episodes.verdicts import voided
 from pytest_statebench.lanes.base import Benchmark, Given
 from pytest_statebench.records.result import Ending, Fault, Result
 from pytest_statebench.records.usage import Spend
+from pytest_statebench.records.watching import watching
 from pytest_statebench.results.rows import Row, Slot
+from pytest_statebench.runs.audience import Audience
+from pytest_statebench.runs.exporting import flush
 from pytest_statebench.runs.recorded import after_judging, after_playing
 
 ABORT_SECONDS = 5.0
@@ -43,12 +47,26 @@ class Host(Protocol):
     def record(self, name: str, slot: Slot, result: Result | None, *, final: bool) -> Row | None: ...
 
 
+class Nowhere:
+    """The host of a job that belongs to no run."""
+
+    def is_stopping(self) -> bool:
+        return False
+
+    def claim(self, name: str, slot: Slot) -> None:
+        pass
+
+    def record(self, name: str, slot: Slot, result: Result | None, *, final: bool) -> None:
+        pass
+
+
 class Job:
     def __init__(self, host: Host, benchmark: Benchmark, slot: Slot, claim: Claim) -> None:
         self.benchmark, self.slot = benchmark, slot
         self.folder, self._saved = claim
         self.given = Given()
         self.tape = Tape(found, benchmark.name, *slot) if (found := current_recording()) else None
+        self.audience = Audience(benchmark, slot)
         self.started = False
         self.done: Future[Result] = Future()
         self.row: Row | None = None
@@ -60,6 +78,12 @@ class Job:
     @property
     def needs_playing(self) -> bool:
         return not (self._saved and (self._saved.scored or self._saved.judgeable))
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        """Hold this while making the episode's parts, whose threads then find its recording and its audience."""
+        with playing(self.tape), watching(self.audience):
+            yield
 
     def start(self) -> None:
         if not self.started:
@@ -94,7 +118,8 @@ class Job:
         result = None
         try:
             try:
-                with self._interruption.active(), playing(self.tape):
+                with self._interruption.active(), self.active():
+                    self.audience.gather()
                     result = self._play(given) if self.needs_playing else self._saved
                     if result and not self._aborted:
                         result = self._score(result, given)
@@ -171,6 +196,8 @@ class Job:
 
     def _record(self, result: Result | None, *, final: bool) -> None:
         self.row = self._host.record(self.benchmark.name, self.slot, result, final=final)
+        if final:
+            self.audience.end(result)
 
 
 class Jobs:
@@ -205,3 +232,4 @@ class Jobs:
         for job in (jobs := self._open.copy()):
             job.release()
         wait([job.done for job in jobs], ABORT_SECONDS)
+        flush()

@@ -21,6 +21,7 @@ from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.runs.commit import current_commit
 from pytest_statebench.runs.deciding import Count, decided
+from pytest_statebench.runs.exporting import why_not_exported
 from pytest_statebench.runs.job import ABORT_SECONDS, Claim
 from pytest_statebench.runs.recorded import Coverage
 from pytest_statebench.runs.stopping import StopRules, check_priced
@@ -205,6 +206,7 @@ class Run(ExitStack):
             "resumed": self.settings.resume and resumed,
             "baseline": baseline and baseline.advice,
             "cache": name in self.coverage and self.coverage[name].warning,
+            "traces": why_not_exported(),
         }
         return [f"{label:<9}{text}" for label, text in table.items() if text]
 

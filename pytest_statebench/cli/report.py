@@ -9,40 +9,49 @@ from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.files import write_text
 from pytest_statebench.redaction import printable
 from pytest_statebench.reports.contrast import Contrast
-from pytest_statebench.reports.rendering import render_html, render_markdown
+from pytest_statebench.reports.entrants import measured, read_entrant
+from pytest_statebench.reports.rendering import render_html, render_markdown, render_table_markdown
 from pytest_statebench.reports.section import Section
-from pytest_statebench.results.sources import counterpart, find_folders, metrics_at, open_run
+from pytest_statebench.results.sources import counterpart, find_folders, open_run
 from pytest_statebench.results.store import REPORT
+from pytest_statebench.results.table import Entrant, tabulate
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("path", type=Path, metavar="DIR", help="a domain's results, or their parent")
     parser.add_argument(
-        "baseline",
+        "others",
         type=Path,
-        nargs="?",
+        nargs="*",
         metavar="BASELINE",
-        help="a folder or a metrics.json to compare with",
+        help="a folder or a metrics.json to compare with, and then any more runs for the table and the plot",
     )
     parser.add_argument("--markdown", action="store_true", help="also print a summary for a CI job's page")
     add_source_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    source, sections = source_of(args), []
-    warn_about(args.path, *filter(None, [args.baseline]))
-    baselines = metrics_at(args.baseline, source) if args.baseline else []
+    source, sections, domains = source_of(args), [], []
+    warn_about(args.path, *args.others)
+    others = [read_entrant(path, source) for path in args.others]
+    baselines = [one.metrics for one in others[0].domains] if others else []
     for folder in find_folders(args.path):
         opened, contrast = open_run(folder, source), None
         if baselines:
-            contrast = Contrast.of(counterpart(opened.metrics, baselines, args.baseline), opened.metrics)
+            contrast = Contrast.of(counterpart(opened.metrics, baselines, args.others[0]), opened.metrics)
         sections.append(Section.of(opened, contrast))
+        domains.append(measured(opened))
+    entrants = [*others[:1], Entrant(str(args.path), domains), *others[1:]]
+    several = len(others) > 1
+    table = tabulate(entrants) if several or (others and all(one.is_one_run for one in entrants)) else None
     target = args.path / REPORT
     try:
-        write_text(target, render_html(sections))
+        write_text(target, render_html(sections, table))
     except OSError as error:
         raise BenchError(f"cannot write {target}: {error.strerror}") from None
     if args.markdown:
         print(render_markdown(sections))
+        if table and several:
+            print(f"\n{render_table_markdown(table)}")
     print(printable(f"wrote {target}"), file=sys.stderr if args.markdown else sys.stdout)
     return ExitStatus.OK

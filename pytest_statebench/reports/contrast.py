@@ -8,7 +8,7 @@ from pytest_statebench.results.aggregate import all_runs_pass
 from pytest_statebench.results.comparison import Comparison, check_alike, compare
 from pytest_statebench.results.judge_versions import judge_change
 from pytest_statebench.results.metrics import Metrics
-from pytest_statebench.results.summary import describe_replayed
+from pytest_statebench.results.table import agent_of, caveats
 
 
 class Line(NamedTuple):
@@ -46,6 +46,8 @@ class Contrast:
             first, second = a.metrics.get(key), b.metrics.get(key)
             change = "" if first is None or second is None else f"{second - first:+{form}}"
             figures.append(Line(label, _shown(first, form), _shown(second, form), change))
+        if a.commits or b.commits:
+            figures.insert(1, Line("commit", *(", ".join(map(str, one.commits)) or "n/a" for one in (a, b))))
         for name in sorted(a.scores.keys() & b.scores.keys()):
             before, after = a.scores[name], b.scores[name]
             figures.append(Line(name, f"{before:.4g}", f"{after:.4g}", f"{after - before:+.4g}"))
@@ -69,18 +71,7 @@ class Contrast:
         change = judge_change(self.a.provenance, self.b.provenance)
         found = [change] if change else []
         for name, metrics in (("the baseline", self.a), ("the new run", self.b)):
-            if unscored := metrics.planned - metrics.aggregate.scored:
-                found.append(f"{name} has {unscored} void or unscored episode(s), which are left out")
-            if metrics.track == "learning" and metrics.split != "test":
-                found.append(
-                    f"{name} is a learning agent, scored on train tasks that it may have learned from"
-                )
-            if (cost := metrics.cost.get("agent")) and cost.known and cost.unknown:
-                found.append(f"{name} has episodes of unknown cost, which count as $0")
-            if metrics.replayed:
-                found.append(
-                    f"{name} replayed {describe_replayed(metrics)}; cost per episode is at first cost"
-                )
+            found += [f"{name} {caveat}" for caveat in caveats(metrics)]
         changes = self.comparison.changes
         if changes.added or changes.edited or changes.removed:
             found.append("UX and cost are over all the tasks of each run, which are not the same")
@@ -90,12 +81,6 @@ class Contrast:
         """The chance that `runs` runs of a task all pass, which is fair to a side that has more runs."""
         settled = all_runs_pass((pair[side] for pair in self.comparison.pairs.values()), runs)
         return fmean(settled) if settled else None
-
-
-def agent_of(metrics: Metrics) -> str:
-    agent = metrics.provenance.setup.agent if metrics.provenance else None
-    model = metrics.agent_model.model_name if metrics.agent_model else None
-    return " on ".join(dict.fromkeys(filter(None, (agent, model)))) or "unknown"
 
 
 def _share(label: str, a: float | None, b: float | None) -> Line:

@@ -13,7 +13,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pytest_statebench.files import read_text
 from pytest_statebench.records.transcript import plain
 from pytest_statebench.redaction import printable
+from pytest_statebench.reports.overview import grid_of, plots_of
 from pytest_statebench.reports.section import Section
+from pytest_statebench.results.table import Table
 
 _TEMPLATES = Path(__file__).with_name("templates")
 # Marks that can start markup anywhere in a line, and the parts of an address that GitHub would make a link of.
@@ -22,7 +24,7 @@ _MARKUP = re.compile(
 )
 
 
-def render_html(sections: Sequence[Section]) -> str:
+def render_html(sections: Sequence[Section], table: Table | None = None) -> str:
     environment = _environment(autoescape=True)
     # NaN is not JSON, and a browser would refuse the whole episode for it.
     environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(
@@ -30,15 +32,29 @@ def render_html(sections: Sequence[Section]) -> str:
     )
     style, script = (read_text(_TEMPLATES / name) for name in ("report.css", "report.js"))
     policy = f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; base-uri 'none'"
+    overview = {"grid": table and grid_of(table), "plots": table and plots_of(table)}
     return environment.get_template("report.html").render(
-        sections=sections, style=style, script=script, policy=policy, version=version("pytest-statebench")
+        overview,
+        sections=sections,
+        style=style,
+        script=script,
+        policy=policy,
+        version=version("pytest-statebench"),
     )
 
 
 def render_markdown(sections: Sequence[Section]) -> str:
+    return _markdown("summary.md", sections=sections)
+
+
+def render_table_markdown(table: Table) -> str:
+    return _markdown("table.md", grid=grid_of(table))
+
+
+def _markdown(template: str, **values: object) -> str:
     environment = _environment(autoescape=False)
     environment.finalize = _as_markdown_text
-    return environment.get_template("summary.md").render(sections=sections).strip()
+    return environment.get_template(template).render(values).strip()
 
 
 def _environment(*, autoescape: bool) -> Environment:

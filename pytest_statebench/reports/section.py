@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import redact_result
-from pytest_statebench.reports.contrast import Contrast, agent_of
+from pytest_statebench.reports.contrast import Contrast
 from pytest_statebench.reports.episode import Cause, causes, detail
 from pytest_statebench.reports.headline import Figure, headline
 from pytest_statebench.results.aggregate import pass_rate_interval, tally_by_task
@@ -16,6 +16,7 @@ from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.sources import OpenedRun
 from pytest_statebench.results.summary import describe_setup
+from pytest_statebench.results.table import agent_of
 
 
 class Episode(NamedTuple):
@@ -79,6 +80,7 @@ class Section:
         path = metrics.provenance.data or metrics.provenance.own_data
         data = path and PurePosixPath(path).name
         lines = describe_setup(metrics.provenance.model_copy(update={"data": data, "split": metrics.split}))
+        lines += [f"commit {commit}" for commit in metrics.commits]
         if learning := metrics.learning:
             unused = learning.episodes_without_retrieval
             lines.append(
@@ -91,6 +93,7 @@ class Section:
         metrics = self.metrics
         found = {
             "Partial: not every task of the split was scored in every run.": not metrics.complete,
+            f"Stopped early: {metrics.stopped_early}.": metrics.stopped_early,
             "A learning agent was scored on train tasks, which it may have learned from.": metrics.learning
             and metrics.split != "test",
             f"In {metrics.ended_on_approval} episode(s) the customer approved and left at once, so the agent "

@@ -54,6 +54,11 @@ class Comparison:
         return a, b
 
     @property
+    def p_value(self) -> float:
+        """On these tasks, and one-sided: of a drop or of a gain, whichever is smaller."""
+        return min(self._p_of_drop, self._p_of_gain)
+
+    @property
     def significant_drop(self) -> bool:
         return self._p_of_drop < self.level
 
@@ -81,11 +86,10 @@ class Comparison:
         elif self.large_drop:
             finding, advice = "too few runs to tell", f"; at these rates, {self._runs_to_tell()}"
         left_out = f", leaving out {len(self.left_out)} scored in only one run" if self.left_out else ""
-        p_value = _shown(min(self._p_of_drop, self._p_of_gain))
         return (
             f"on these tasks, {finding}: pass@1 moved {self.difference * 100:+.1f} points over "
-            f"{len(self.pairs)} task(s){left_out} (one-sided {p_value}, significant below {self.level:.2g})"
-            f"{advice}"
+            f"{len(self.pairs)} task(s){left_out} (one-sided {show_p(self.p_value)}, significant below "
+            f"{self.level:.2g}){advice}"
         )
 
     @property
@@ -97,7 +101,7 @@ class Comparison:
             finding = f"a significant {'drop' if self.difference < 0 else 'gain'}"
         return (
             f"on tasks like these, {finding}: 95% interval {low * 100:+.1f} to {high * 100:+.1f} points "
-            f"(two-sided {_shown(p_value)})"
+            f"(two-sided {show_p(p_value)})"
         )
 
     @property
@@ -238,7 +242,7 @@ def _level(domains: int) -> float:
     return ALPHA / 2 / domains
 
 
-def _shown(p_value: float) -> str:
+def show_p(p_value: float) -> str:
     # Rounding to the nearest would show 0.0496 as 0.050.
     return "p < 0.001" if p_value < 0.001 else f"p = {int(p_value * 1000) / 1000:.3f}"
 

@@ -11,7 +11,6 @@ from pytest_statebench.settings import MAX_RUNS
 
 ALPHA = 0.05
 """For both directions together, so a drop has half of it."""
-_Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 # Swapped changes are counted in sixtieths, to keep the sums few. The test is exact for any statistic.
 _STEPS = 60
 _NEGLIGIBLE = 1e-18
@@ -75,24 +74,28 @@ def runs_to_tell(pairs: Sequence[Pair], level: float, *, both: bool) -> int | No
     return None
 
 
-def estimate(pairs: Sequence[Pair]) -> Estimate:
-    """On tasks like these. The 95% interval of the mean change leaves out zero exactly when p is below 0.05."""
+def estimate(pairs: Sequence[Pair], alpha: float = ALPHA) -> Estimate:
+    """On tasks like these. The interval of the mean change leaves out zero exactly when p is below `alpha`."""
     changes = [pair.change for pair in pairs]
     mean = mean_change(pairs)
     p_value = _p_value(pairs, mean)
-    low, high = _interval(changes, mean)
-    if (p_value < ALPHA) == (low <= 0 <= high):
+    low, high = _interval(changes, mean, alpha)
+    if (p_value < alpha) == (low <= 0 <= high):
         # The test is exact and the interval is not, so the end that faces zero is worked out from p.
-        z = -NormalDist().inv_cdf(p_value / 2)
-        near = mean - math.copysign(abs(mean) * _Z / z if z else math.inf, mean)
+        z = _z(p_value)
+        near = mean - math.copysign(abs(mean) * _z(alpha) / z if z else math.inf, mean)
         low, high = (low, near) if mean < 0 else (near, high)
     return Estimate((max(-1.0, low), min(1.0, high)), p_value)
 
 
-def margin(values: Sequence[float]) -> float:
-    """Half a 95% interval for a mean: the shifts that a sign-swapping test accepts, by its normal form."""
-    spare = len(values) - _Z**2
-    return _Z * math.sqrt(pvariance(values) / spare) if spare > 0 else math.inf
+def margin(values: Sequence[float], alpha: float = ALPHA) -> float:
+    """Half an interval for a mean: the shifts that a sign-swapping test accepts, by its normal form."""
+    spare = len(values) - _z(alpha) ** 2
+    return _z(alpha) * math.sqrt(pvariance(values) / spare) if spare > 0 else math.inf
+
+
+def _z(alpha: float) -> float:
+    return -NormalDist().inv_cdf(alpha / 2)
 
 
 def _p_value(pairs: Sequence[Pair], mean: float) -> float:
@@ -137,8 +140,8 @@ def _chance_of_at_most(limit: int, tasks: Iterable[_Outcomes]) -> float:
     return max(round(float(totals[: max(0, limit + 1)].sum()), _DIGITS), 10.0**-_DIGITS)
 
 
-def _interval(changes: Sequence[float], mean: float) -> tuple[float, float]:
-    reach = margin(changes)
+def _interval(changes: Sequence[float], mean: float, alpha: float) -> tuple[float, float]:
+    reach = margin(changes, alpha)
     # Tasks that all agree do not prove that every task would: Wilson's bound on the share that might not.
-    unseen = _Z**2 / (len(changes) + _Z**2)
+    unseen = _z(alpha) ** 2 / (len(changes) + _z(alpha) ** 2)
     return mean - max(reach, unseen * (1 + mean)), mean + max(reach, unseen * (1 - mean))

@@ -26,7 +26,7 @@ from pytest_statebench.results.played import PlayResult
 from pytest_statebench.results.prices import Prices
 from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.summary import explain
-from pytest_statebench.runs.job import Claim, Job
+from pytest_statebench.runs.job import Claim, Job, Nowhere
 from pytest_statebench.settings import Settings
 from pytest_statebench.variables import load_dotenv
 
@@ -184,7 +184,7 @@ def _play(agent: object, scene: Scene) -> Result:
     if isinstance(agents, Built):
         agents.take(task, episode.env)
     episode.admit(lambda: benchmark.wrap(benchmark.build_agent(episode, 1, None), episode, 1, None))
-    job = Job(_Nowhere(), benchmark, slot, Claim(None, None))
+    job = Job(Nowhere(), benchmark, slot, Claim(None, None))
     job.given = Given(task=task, judge=scene.judge, episode=episode)
     try:
         job.start()
@@ -197,16 +197,3 @@ def _play(agent: object, scene: Scene) -> Result:
     if result.finished:
         episode.env.reopen()
     return result
-
-
-class _Nowhere:
-    """The host of a job that belongs to no run."""
-
-    def is_stopping(self) -> bool:
-        return False
-
-    def claim(self, name: str, slot: Slot) -> None:
-        pass
-
-    def record(self, name: str, slot: Slot, result: Result | None, *, final: bool) -> None:
-        pass

@@ -1,10 +1,13 @@
 """Chooses and registers the parts of the plugin for this process."""
 
+from functools import partial
+
 import pytest
 
 from pytest_statebench.errors import BenchError
 from pytest_statebench.plugin import collection, fixtures, secrets, usage_errors
 from pytest_statebench.plugin.controller import Controller
+from pytest_statebench.plugin.live import Live, write_lines
 from pytest_statebench.plugin.plan import PLAN, PREFIX, RunPlan, make_plan
 from pytest_statebench.plugin.reporting import Reporting
 from pytest_statebench.plugin.scheduler import Scheduler
@@ -47,7 +50,8 @@ def _keep_environment_still(config: pytest.Config) -> None:
 
 def _in_controller(config: pytest.Config, plan: RunPlan) -> list[object]:
     run = Run(plan.settings, plan.benchmarks.values(), PREFIX)
-    controller, reporting = Controller(config, run), Reporting(Jobs(run, plan.benchmarks))
+    controller = Controller(config, run)
+    reporting = Reporting(Jobs(run, plan.benchmarks), Live(partial(write_lines, config)))
     plugins = [reporting, controller, Terminal(config, controller)]
     if config.getoption("dist", "no") != "no" and config.getoption("tx"):
         return [*plugins, Scheduler(config, controller)]
@@ -56,5 +60,5 @@ def _in_controller(config: pytest.Config, plan: RunPlan) -> list[object]:
 
 def _in_worker(config: pytest.Config, plan: RunPlan) -> list[object]:
     remote = Remote(config, plan)
-    reporting = Reporting(remote.jobs)
+    reporting = Reporting(remote.jobs, Live(partial(remote.call, "write")))
     return [reporting, WorkerThreads(reporting, plan.settings.num_workers, remote)]

@@ -50,16 +50,6 @@ def open_run(folder: ResultsFolder, source: Source) -> OpenedRun:
     return OpenedRun(folder, compute_metrics(run.rows, run.plan), run.rows, run.domain)
 
 
-def metrics_at(path: Path, source: Source) -> list[Metrics]:
-    """One for each domain. A metrics.json needs no trajectories beside it."""
-    if path.is_file():
-        return [read_metrics(path)]
-    return [
-        open_run(folder, source).metrics if folder.runs() else read_metrics(folder.path)
-        for folder in find_folders(path)
-    ]
-
-
 def counterpart(metrics: Metrics, others: list[Metrics], where: Path) -> Metrics:
     """The one of `others` to hold `metrics` against. A lone one is taken, so that its difference is named."""
     matching = others if len(others) == 1 else [other for other in others if other.domain == metrics.domain]

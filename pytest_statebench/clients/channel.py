@@ -124,6 +124,7 @@ class Channel:
     ) -> T:
         """Get an answer from the recording if there is one, and otherwise from a server."""
         meter, tape = current_meter(), current_tape()
+        meter.provider = self.config.provider
         with meter.request():
             if not tape:
                 return self._dispatch(request, accept, candidates, preferred, meter)

@@ -17,6 +17,8 @@ class Meter:
     def __init__(self, role: Role = "agent", on_event: Callable[[Event], None] = lambda event: None) -> None:
         self.role, self.on_event = role, on_event
         self.calls: list[ModelCall] = []
+        self.provider: str | None = None
+        """That of the built-in client's latest request."""
         self.notes: set[str] = set()
         self._adaptations: set[str] = set()
         self.outage: InfrastructureError | None = None

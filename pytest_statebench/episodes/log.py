@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from pytest_statebench.records.events import Event, ModelCalled, Said, ToolCalled, transcript_of
 from pytest_statebench.records.transcript import Json, Transcript, assistant_item
-from pytest_statebench.records.watching import current_watcher
+from pytest_statebench.records.watching import Watcher, current_watcher
 
 
 class EventLog:
@@ -25,6 +25,12 @@ class EventLog:
     def continue_from(self, other: "EventLog") -> None:
         """Take on what has happened so far in `other`, which nothing added here will change."""
         vars(self).update(vars(other), events=list(other.events), notes=list(other.notes))
+
+    def watch(self, watcher: Watcher) -> None:
+        """For an episode that was set up before its job began. The watcher is told what it has missed."""
+        self.watcher = watcher
+        for event in self.events:
+            watcher.see(event)
 
     def add(self, event: Event) -> None:
         """Called from whichever thread is at work."""

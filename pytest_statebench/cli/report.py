@@ -9,10 +9,10 @@ from pytest_statebench.errors import BenchError, ExitStatus
 from pytest_statebench.files import write_text
 from pytest_statebench.redaction import printable
 from pytest_statebench.reports.contrast import Contrast
-from pytest_statebench.reports.entrants import measured, read_entrant
+from pytest_statebench.reports.entrants import measured, reached_folders, read_entrant
 from pytest_statebench.reports.rendering import render_html, render_markdown, render_table_markdown
 from pytest_statebench.reports.section import Section
-from pytest_statebench.results.sources import counterpart, find_folders, open_run
+from pytest_statebench.results.sources import counterpart, open_run
 from pytest_statebench.results.store import REPORT
 from pytest_statebench.results.table import Entrant, tabulate
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     warn_about(args.path, *args.others)
     others = [read_entrant(path, source) for path in args.others]
     baselines = [one.metrics for one in others[0].domains] if others else []
-    for folder in find_folders(args.path):
+    for folder in reached_folders(args.path):
         opened, contrast = open_run(folder, source), None
         if baselines:
             contrast = Contrast.of(counterpart(opened.metrics, baselines, args.others[0]), opened.metrics)

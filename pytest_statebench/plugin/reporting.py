@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Generator, Mapping
-from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from pytest_statebench.clients.tape import playing
 from pytest_statebench.episodes.faults import describe
 from pytest_statebench.errors import BenchError
 from pytest_statebench.plugin.collection import locate
@@ -49,7 +49,7 @@ class Reporting:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None]:
         """The fixtures make the threads on which the agent and the customer will ask their models."""
-        with item.stash[JOB].active() if JOB in item.stash else nullcontext():
+        with playing(item.stash[JOB].tape if JOB in item.stash else None):
             return (yield)
 
     @pytest.hookimpl(wrapper=True)

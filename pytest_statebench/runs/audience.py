@@ -14,7 +14,7 @@ from pytest_statebench.runs.exporting import find_provider
 class Audience(Watcher):
     def __init__(self, benchmark: Benchmark, slot: Slot) -> None:
         self.guests: list[Watcher] = []
-        """A front adds its own, before the episode is set up."""
+        """A front adds its own, before the job starts."""
         self._benchmark, self._slot = benchmark, slot
         self._found: list[Watcher] | None = None
 

@@ -1,9 +1,8 @@
 """One episode's work, on a thread of its own: play, save, score, save."""
 
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
@@ -79,12 +78,6 @@ class Job:
     def needs_playing(self) -> bool:
         return not (self._saved and (self._saved.scored or self._saved.judgeable))
 
-    @contextmanager
-    def active(self) -> Iterator[None]:
-        """Hold this while making the episode's parts, whose threads then find its recording and its audience."""
-        with playing(self.tape), watching(self.audience):
-            yield
-
     def start(self) -> None:
         if not self.started:
             self.started, args = True, [self._run, replace(self.given, folder=self.folder)]
@@ -118,7 +111,7 @@ class Job:
         result = None
         try:
             try:
-                with self._interruption.active(), self.active():
+                with self._interruption.active(), playing(self.tape), watching(self.audience):
                     self.audience.gather()
                     result = self._play(given) if self.needs_playing else self._saved
                     if result and not self._aborted:
@@ -133,6 +126,8 @@ class Job:
 
     def _play(self, given: Given) -> Result | None:
         """Play until a conversation runs its course or the attempts are used up. None leaves no record."""
+        if given.episode:
+            given.episode.log.watch(self.audience)
         result = self._attempt(given)
         for _ in range(1, self.benchmark.settings.retry_attempts):
             if (

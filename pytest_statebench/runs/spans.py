@@ -5,8 +5,8 @@ import os
 import time
 from contextlib import AbstractContextManager
 
-from opentelemetry._logs import get_logger
 from opentelemetry.context import Context
+from opentelemetry.logs import get_logger
 from opentelemetry.trace import Span, SpanKind, StatusCode, TracerProvider, set_span_in_context, use_span
 
 from pytest_statebench import clock
@@ -21,6 +21,7 @@ from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.summary import explain
 
 _SCOPE = "pytest_statebench"
+_PROVIDERS: dict[str | None, str] = {"azure_openai": "azure.ai.openai"}
 _CONTENT_SWITCH = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 
 
@@ -91,7 +92,8 @@ class Trace(Watcher):
 
     def _chat(self, event: ModelCalled) -> None:
         """A call that the agent only reports is taken to have begun with the event before it."""
-        call, since = event.call, current_meter().waiting_since
+        call, meter = event.call, current_meter()
+        since = meter.waiting_since
         began = time.time_ns() - int((clock.now() - since) * 1e9) if since else self._latest
         tokens = {
             "input_tokens": call.input_tokens,
@@ -102,6 +104,7 @@ class Trace(Watcher):
         }
         attributes: Json = {f"gen_ai.usage.{name}": count for name, count in tokens.items() if call.counted}
         attributes |= {
+            "gen_ai.provider.name": since and _PROVIDERS.get(meter.provider, meter.provider),
             "gen_ai.request.model": (model := call.deployment or call.model),
             "gen_ai.response.model": call.model,
             "statebench.role": event.role,

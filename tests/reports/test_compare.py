@@ -1,3 +1,5 @@
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -8,8 +10,9 @@ from pytest_statebench.files import write_json
 from pytest_statebench.results.aggregate import TaskTally
 from pytest_statebench.results.comparison import check_comparable, compare
 from pytest_statebench.results.reading import read_metrics
+from pytest_statebench.results.rows import Cost, Replayed
 
-from support.saved import DOMAIN, edit
+from support.saved import DOMAIN, MARKUP, edit
 
 NAMES = [f"{number}-task" for number in range(1, 11)]
 
@@ -175,3 +178,78 @@ def test_a_folder_without_results_is_refused(project, results):
     project.statebench("compare", "absent", results.path).stderr.fnmatch_lines(
         ["ERROR: absent is not a folder*"]
     )
+
+
+def several(project, *options, **runs):
+    """Each run is a list of metrics, one for each domain."""
+    for name, domains in runs.items():
+        for domain, one in zip((DOMAIN, "travel"), domains, strict=False):
+            write_json(Path(name, domain, "metrics.json"), one.model_dump() | {"domain": domain})
+    return project.statebench("compare", *runs, *options)
+
+
+@pytest.mark.parametrize("form", [(), ("--markdown",), ("--json",)], ids=["text", "markdown", "json"])
+def test_several_runs_give_one_table(project, metrics, snapshot, form):
+    replayed = {"replayed": {"agent": Replayed(calls=90, first_cost=Cost(usd=0.8, known=40))}}
+    run = several(
+        project,
+        *form,
+        base=[metrics(5, 5, 4, 4, 3, 1, 5, 5), metrics(3, 3, 3, 3, cost=0.02)],
+        cheap=[metrics(1, 2, 0, 3, 2, 0, 5, None, cost=0.01, agent="A|B"), metrics(3, 3, 3, 2, cost=None)],
+        wise=[metrics(*[5] * 8, ux=4.6).model_copy(update=replayed), metrics(5, 5, 4, 4, cost=0.08)],
+    )
+    assert run.ret == 0
+    assert run.stdout.str() == snapshot
+
+
+def test_each_further_run_makes_a_difference_harder_to_claim(project, metrics):
+    before, after = [metrics(5, 5, 5)], [metrics(1, 5, 5)]  # One-sided, p is 1 in 42.
+    two, three = (
+        json.loads(several(project, "--json", a=before, b=after, **more).stdout.str())["rows"][1][
+            "difference"
+        ]
+        for more in ({}, {"c": before})
+    )
+    assert (two["finding"], two["p_on_these_tasks"]) == ("drop", pytest.approx(2 / 42))
+    assert (three["finding"], three["p_on_these_tasks"]) == ("too few runs", pytest.approx(4 / 42))
+
+
+def test_two_runs_of_several_domains_are_also_pooled(project, metrics):
+    run = several(project, a=[metrics(5, 5), metrics(5, 5)], b=[metrics(5, 5), metrics(0, 0)])
+    run.stdout.fnmatch_lines(
+        [f"{DOMAIN}: b against*", "travel: b against*", "pooled * b * 50.0% *-50.0 *drop, p*"]
+    )
+
+
+def test_a_run_that_does_not_belong_in_the_table_is_named(project, metrics):
+    run = several(project, a=[metrics(5)], b=[metrics(5)], c=[metrics(5, protocol="live")])
+    assert run.ret == 4
+    run.stderr.fnmatch_lines(["ERROR: c against a: *differ in protocol*"])
+    run = several(project, d=[metrics(5)], e=[metrics(5)], f=[metrics(5), metrics(5)])
+    run.stderr.fnmatch_lines(["ERROR: f has a run of travel, but d has none*"])
+
+
+def test_the_time_of_an_episode_comes_from_the_scored_trajectories(project, results):
+    for slot in results.slots():
+        edit(
+            results.file(slot), lambda one: one.update(duration_seconds=3 if one["verdict"] != "void" else 99)
+        )
+    run = project.statebench("compare", results.path / "metrics.json", results.path, "--json")
+    assert [row["seconds"] for row in json.loads(run.stdout.str())["rows"]] == [None, 3]
+
+
+def test_the_report_of_several_runs_plots_pass_rate_against_cost(project, results):
+    saved = read_metrics(results.path)
+    passing = {name: TaskTally(passed=2, scored=2) for name in saved.tasks}
+    for name, cost, update in (("good", 0.02, {"tasks": passing}), ("dear", 0.04, {})):
+        setup = saved.provenance.setup.model_copy(update={"agent": MARKUP})
+        update |= {"provenance": saved.provenance.model_copy(update={"setup": setup})}
+        changed = saved.model_copy(update=update | {"metrics": {"mean_cost_usd": cost}})
+        write_json(Path(f"{name}.json"), changed.model_dump())
+    run = project.statebench("report", results.path, "good.json", "dear.json", "--markdown")
+    run.stdout.fnmatch_lines(["| good.json | 100.0%*", "| outputs*", "| dear.json | 60.0%*"])
+    page = (results.path / "report.html").read_text("utf-8")
+    points = re.findall(r'class="point(.*?)">\s*<title>(.*?)</title>\s*<circle cx="(.*?)" cy="(.*?)"', page)
+    assert points == [(" unbeaten", "good.json", "326.0", "20.0"), ("", "dear.json", "596.0", "124.0")]
+    assert f"cost is unknown: {results.path}" in page
+    assert "<img" not in page

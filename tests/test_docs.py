@@ -5,6 +5,7 @@ block, which must exit 0 unless its comment says otherwise. To be quick, a run p
 """
 
 import functools
+import io
 import json
 import os
 import re
@@ -108,6 +109,7 @@ def test_the_examples_work(project, request, monkeypatch, page, roles):
         request.getfixturevalue("_frameworks")
         request.getfixturevalue("provider")()
     os.environ["PYTEST_ADDOPTS"] = "--statebench-num-runs=1"
+    monkeypatch.setattr("sys.stdin", io.StringIO())
     domain_class, real = type(sb.load_domain("travel")), type(sb.load_domain("travel")).task_ids
     monkeypatch.setattr(
         domain_class,

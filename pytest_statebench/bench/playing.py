@@ -68,6 +68,8 @@ def play(
             scene.task = scene.task.model_copy(update={"opening_message": lines[0]})
             scene.simulator = Says(lines)
         result = _play(agent, scene)
+        if not (scene.setting or isinstance(task, Task)):
+            result.task_digest = scene.protocol.domain.task_digest(result.task_id)
     except BenchError as error:
         raise BenchError(printable(str(error))) from None
     if result.fault and result.verdict == "void":

@@ -1,5 +1,6 @@
 """Threads, processes and other machines give the same results as one episode after another."""
 
+import itertools
 import os
 import shutil
 import socket
@@ -152,10 +153,11 @@ THREADS_IN_WORKERS = ["-n", "2", "--statebench-num-workers=3"]
 
 
 def test_workers_keep_their_threads_in_flight_and_save_before_judging(project, bench):
-    together, unjudged = threading.Barrier(6, timeout=60), []
+    together, arrivals, unjudged = threading.Barrier(6, timeout=60), itertools.count(), []
 
     def meet(request):
-        together.wait()
+        if next(arrivals) < 6:  # The last ones need not be dealt out evenly.
+            together.wait()
 
     def look(request):
         files = project.path.glob(f"outputs/*/run1/{number_of(request)}-*")

@@ -1,6 +1,8 @@
 """Where `statebench learn` keeps an artifact, and what it notes about it."""
 
 import hashlib
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Self
@@ -9,9 +11,25 @@ from pydantic import BaseModel
 
 from pytest_statebench.data.domain import Domain
 from pytest_statebench.errors import BenchError
-from pytest_statebench.files import digest, digest_json, read_bytes
+from pytest_statebench.files import digest, digest_json, read_bytes, read_model
+from pytest_statebench.records.learned import LearningCost
 
 ROOT = Path("outputs", "learnings")
+
+
+class SeenTask(BaseModel):
+    """A task that was learned from, in a form that can be recognised in any data."""
+
+    digest: str
+    """Of the task and its database, which finds it under another id or in another split."""
+    opening: str
+    """Of its customer and first message. With the id, that finds it after an edit."""
+
+    @classmethod
+    def of(cls, domain: Domain, task_id: str) -> Self:
+        task = domain.task(task_id)
+        opening = digest_json([task.user_id, task.opening_message])[:16]
+        return cls(digest=domain.task_digest(task_id), opening=opening)
 
 
 class Manifest(BaseModel):
@@ -27,6 +45,23 @@ class Manifest(BaseModel):
     learnings_digest: str
     """Of what it wrote."""
     learned_at: str
+    learner_digest: str | None = None
+    """Of the agent's code and the model that it learned with. This and the next are null when not recorded."""
+    cost: LearningCost | None = None
+    seen: dict[str, SeenTask] | None = None
+    """By task id. Null stands for the whole train split."""
+
+    def saw(self, domain: Domain, task_id: str) -> bool:
+        if self.seen is None:
+            return in_train(domain, task_id)
+        task, namesake = SeenTask.of(domain, task_id), self.seen.get(task_id)
+        if namesake and namesake.opening == task.opening:
+            return True
+        if not any(one.digest == task.digest for one in self.seen.values()):
+            return False
+        # STATE-Bench's own test split repeats a few train tasks, and its leaderboard counts them.
+        as_released = domain.folder.upstream and self.data_digest == data_digest(domain)
+        return not as_released or in_train(domain, task_id)
 
 
 @dataclass(frozen=True)
@@ -47,6 +82,33 @@ class Shelf:
     @property
     def manifest(self) -> Path:
         return self.folder / "learned.json"
+
+
+def in_train(domain: Domain, task_id: str) -> bool:
+    return domain.folder.splits.exists() and task_id in domain.task_ids("train")
+
+
+def unlike(domain: Domain, task_ids: Iterable[str], held_out: Iterable[str]) -> list[str]:
+    """The tasks that are neither held out nor a copy of one that is."""
+    held = set(map(domain.task_digest, held_out))
+    return [task_id for task_id in task_ids if domain.task_digest(task_id) not in held]
+
+
+def manifests_of(artifact: Path, content: str) -> list[Manifest]:
+    """Those of the shelf that an artifact is on, and unless one has its digest, those of its originals."""
+    found = _readable(Shelf(folder).manifest for folder in artifact.resolve().parents)
+    if any(manifest.learnings_digest == content for manifest in found):
+        return found
+    shelved = _readable(sorted([*ROOT.glob("*/*/learned.json"), *ROOT.glob("*/.history/*/learned.json")]))
+    return found + [manifest for manifest in shelved if manifest.learnings_digest == content]
+
+
+def _readable(files: Iterable[Path]) -> list[Manifest]:
+    manifests = []
+    for file in files:
+        with suppress(BenchError):
+            manifests.append(read_model(file, Manifest))
+    return manifests
 
 
 def artifact_digest(path: Path) -> str:

@@ -45,7 +45,9 @@ class Settings:
     data: Path | None = _option(
         "DIR", "a STATE-Bench checkout, a generated folder, or bundled:hard (default: the bundled tasks)"
     )
-    split: Literal["train", "test", "all"] | None = _option("NAME", "train, test or all (default: test)")
+    split: Literal["train", "dev", "test", "all"] | None = _option(
+        "NAME", "train, dev (a fifth of train), test or all (default: test)"
+    )
     tasks: Names = _option("IDS", "only these task ids, with commas between", ())
     num_runs: int = _option("N", "episodes for each task", 5, ge=1, le=MAX_RUNS)
     num_runs_idx_start: int = _option("N", "the number of the first run", 1, ge=1, le=MAX_RUNS)
@@ -71,6 +73,7 @@ class Settings:
     learnings: Path | None = _option(
         "PATH", "the learnings artifact (default: what `statebench learn` wrote)"
     )
+    online: bool = _option(None, "the agent learns as it goes, and is told each verdict", False)
     checks: Functions = _option(
         "FUNCTIONS", "checks of your own, as module:function, with commas between", ()
     )
@@ -152,6 +155,14 @@ class Settings:
             "a gate needs scores; drop --no-score": self.no_score and self.gated,
             "--stop-when-decided needs --min-pass-rate": self.stop_when_decided
             and self.min_pass_rate is None,
+            "--online is for conversations, not for --suite": self.online and self.suite,
+            "--online tells the agent each verdict; drop --no-score": self.online and self.no_score,
+            "--online plays one episode at a time, as each builds on the last; drop --num-workers": self.online
+            and self.num_workers > 1,
+            "--online stops at a void, so that a resume keeps the order; drop --max-void": self.online
+            and self.max_void,
+            "under --online episodes are not independent, as the test of --baseline needs; gate with "
+            "--min-pass-rate": self.online and self.baseline,
             "--agent-client-class needs --agent": self.agent_client_class and not self.agent,
             "--agent-provider and --agent-api-key-var set up the built-in client, so they cannot go with "
             "--agent-client-class": self.agent_client_class

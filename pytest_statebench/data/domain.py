@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from pytest_statebench import bundled
 from pytest_statebench.data.faults import repeated_keys, task_faults
 from pytest_statebench.data.folder import DataFolder
+from pytest_statebench.data.sampling import dev_of
 from pytest_statebench.data.vocabulary import Vocabulary
 from pytest_statebench.domains import find_world
 from pytest_statebench.domains.environment import Environment, WorldEnvironment
@@ -32,7 +33,7 @@ from pytest_statebench.records.transcript import DONE, Json
 from pytest_statebench.scoring.requirements import parse_requirements
 from pytest_statebench.scoring.state import StateVerdict, check_state
 
-SPLITS = ("train", "test", "all")
+SPLITS = ("train", "dev", "test", "all")
 _FILES_KEPT = 512
 BUNDLED_DATA = bundled.ROOT / "datasets"
 
@@ -72,6 +73,8 @@ class Domain:
     def task_ids(self, split: str = "test") -> list[str]:
         if split not in SPLITS:
             raise unknown("split", split, SPLITS)
+        if split == "dev":
+            return dev_of(self.task_ids("train"))
         if split == "all":
             return list(self._all_ids)
         ids = self.listed_ids()[split]

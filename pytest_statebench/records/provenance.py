@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from pytest_statebench.errors import some
+from pytest_statebench.records.learned import Learned
 
 
 class RequestSettings(BaseModel):
@@ -53,6 +54,7 @@ class Setup(BaseModel):
     agent_reasoning_level: str | None = None
     top_k: int = 3
     learnings_digest: str | None = None
+    online: bool = Field(default=False, exclude_if=not_)
     retry_attempts: int = 1
     simulator_model: str | None = None
     judge_model: str | None = None
@@ -147,6 +149,9 @@ class Provenance(BaseModel):
     """Like `setup.sources`, for the files that turned out to be loaded in some other way."""
     learnings_changed: bool = False
     """By the end of the episode, the learnings artifact no longer had the digest in `setup`."""
+    learned: Learned | None = Field(default=None, exclude_if=not_)
+    ingests_trajectories: bool = Field(default=False, exclude_if=not_)
+    """Outside `online`, the agent overrides `ingest_trajectory`."""
     remote_agent: bool = Field(default=False, exclude_if=not_)
     """The agent was a service, which only `setup.agent_version` identifies."""
     commit: Commit | None = Field(default=None, exclude_if=not_)

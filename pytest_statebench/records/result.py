@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from pytest_statebench.records.diff import StateDiff
 from pytest_statebench.records.events import Event
+from pytest_statebench.records.learned import OnlineStep
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.transcript import Json, Transcript
 from pytest_statebench.records.usage import Role, Spend
@@ -67,6 +68,10 @@ class Retrieval(BaseModel):
     tool: str
     arguments: Any
     result: Any
+
+    @property
+    def found(self) -> bool:
+        return any(self.result.values()) if isinstance(self.result, dict) else bool(self.result)
 
 
 class Reward(BaseModel):
@@ -184,6 +189,9 @@ class Result(BaseModel):
     """By the function's name. None runs on an episode that was cut short or has no verdict."""
     track: Literal["main", "learning"] = "main"
     retrievals: list[Retrieval] = []
+    task_leaked: bool | None = Field(default=None, exclude_if=lambda known: known is None)
+    """The agent had learned from this task. Null on the main track, and when that cannot be told."""
+    online_step: OnlineStep | None = Field(default=None, exclude_if=not_)
     agent_metadata: Json | None = None
     """What an agent put in `trajectory.metadata` under a name that this file already uses."""
     evidence: Evidence = Evidence()

@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple, Self
 from pydantic import AfterValidator, BaseModel, Field
 
 from pytest_statebench.records.events import Adapted
+from pytest_statebench.records.learned import OnlineStep
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import RETIRED_UX_KEYS, AgentModel, Checked, Evidence, Result, Verdict
 from pytest_statebench.records.transcript import Json
@@ -81,6 +82,8 @@ class Row(BaseModel):
     """Without their reasons."""
     track: str
     retrievals: int
+    task_leaked: bool | None = Field(default=None, exclude_if=lambda known: known is None)
+    online: OnlineStep | None = Field(default=None, exclude_if=not_)
     ended_on_approval: bool
     seconds: float | None = Field(default=None, exclude=True)
     """How long it was played for. No total holds this, so that equal episodes give equal totals."""
@@ -115,6 +118,8 @@ class Row(BaseModel):
             checks={name: one.model_copy(update={"reason": ""}) for name, one in result.own_checks.items()},
             track=result.track,
             retrievals=len(result.retrievals),
+            task_leaked=result.task_leaked,
+            online=result.online_step,
             ended_on_approval=result.ended_on_approval,
             seconds=result.duration_seconds,
             task_type=result.task_type,

@@ -116,7 +116,7 @@ def test_dotenv_is_read_as_windows_saves_it_and_the_environment_wins(project, be
         ({"domain": None}, ["needs --statebench-domain"]),
         ({"domain": "travel"}, ["has no tasks for travel"]),
         ({"data": "nowhere"}, ["nowhere does not exist"]),
-        ({"split": "dev"}, ["--statebench-split=dev", "train"]),
+        ({"split": "valid"}, ["--statebench-split=valid", "train"]),
         ({"tasks": "9-x"}, ["unknown task '9-x'", "1-cancel_order"]),
         ({"tasks": "3-cancel_order", "split": "test"}, ["unknown test task"]),
         ({"num_runs": 0}, ["--statebench-num-runs=0"]),

@@ -1,4 +1,4 @@
-"""The contract between an agent and the harness. It is STATE-Bench's, name for name."""
+"""The contract between an agent and the harness. It is STATE-Bench's, name for name, and `ingest_verdict`."""
 
 import math
 from collections.abc import Awaitable, Callable
@@ -100,6 +100,9 @@ class BaseAgent:
 
     def ingest_trajectory(self, trajectory: Trajectory) -> None:
         """Called once when the conversation is over, before it is scored."""
+
+    def ingest_verdict(self, trajectory: Trajectory, passed: bool) -> None:
+        """Called once the episode is scored, and only under `online`. A void is no verdict."""
 
     def add_token_usage(
         self,

@@ -31,6 +31,10 @@ class ClassAgent(Agent):
         self.inner, self._names = agent, (model, label)
         self._items: list[Any] = []
 
+    @property
+    def ingests(self) -> bool:
+        return getattr(self.inner.ingest_trajectory, "__func__", None) is not BaseAgent.ingest_trajectory
+
     def respond(self, seat: Seat) -> str:
         if not self._items:
             self._watch_retrieval(seat)
@@ -39,10 +43,29 @@ class ClassAgent(Agent):
 
     def reflect(self, get_result: Callable[[], Result]) -> Json:
         """`ingest_trajectory` gets copies and no answers. It may add keys, but not replace ours."""
-        if getattr(self.inner.ingest_trajectory, "__func__", None) is BaseAgent.ingest_trajectory:
+        if not self.ingests:
             return {}
         result = get_result()
-        trajectory = Trajectory(
+        trajectory = self._trajectory(result)
+        resolved(self.inner.ingest_trajectory(trajectory))  # type: ignore[func-returns-value]
+        metadata = plain(dict(trajectory.metadata or {}))
+        added = {key: value for key, value in metadata.items() if key not in Result.model_fields}
+        ours = result.model_dump(include=set(metadata))
+        clashing = {key: value for key, value in metadata.items() if key not in added and value != ours[key]}
+        error = None if trajectory.error is None else str(trajectory.error)
+        return added | {"error": error, "agent_metadata": clashing or None}
+
+    def hear_verdict(self, result: Result) -> None:
+        """It learns whether it passed, and not why: the reasons hold the answers."""
+        trajectory = self._trajectory(result)
+        trajectory.task_completion_pass = result.task_completion_pass
+        resolved(self.inner.ingest_verdict(trajectory, result.verdict == "pass"))  # type: ignore[func-returns-value]
+
+    def usage(self, metered: Spend) -> tuple[TokenUsage, Spend]:
+        return reconciled(self.inner, metered, *self._names)
+
+    def _trajectory(self, result: Result) -> Trajectory:
+        return Trajectory(
             task_id=result.task_id,
             user_id=result.user_id or "",
             task_summary="",
@@ -52,16 +75,6 @@ class ClassAgent(Agent):
             token_usage=self.inner.token_usage,
             metadata=result.model_dump(include=_METADATA),
         )
-        resolved(self.inner.ingest_trajectory(trajectory))  # type: ignore[func-returns-value]
-        metadata = plain(dict(trajectory.metadata or {}))
-        added = {key: value for key, value in metadata.items() if key not in Result.model_fields}
-        ours = result.model_dump(include=set(metadata))
-        clashing = {key: value for key, value in metadata.items() if key not in added and value != ours[key]}
-        error = None if trajectory.error is None else str(trajectory.error)
-        return added | {"error": error, "agent_metadata": clashing or None}
-
-    def usage(self, metered: Spend) -> tuple[TokenUsage, Spend]:
-        return reconciled(self.inner, metered, *self._names)
 
     def _watch_retrieval(self, seat: Seat) -> None:
         """An agent that runs its own retrieval tool keeps it among its handlers, so the watch goes there."""

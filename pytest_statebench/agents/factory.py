@@ -3,12 +3,13 @@
 import inspect
 from collections.abc import Sequence
 from contextlib import nullcontext
+from copy import copy
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, Self
 
 from pytest_statebench.agents.base import AgentRuntimeContext, BaseAgent
 from pytest_statebench.agents.controls import NoopAgent, ReferenceAgent, script_of
-from pytest_statebench.agents.learnings import PARAMETER, Learnings, learnings_for
+from pytest_statebench.agents.learnings import MEMORY, PARAMETER, Learnings, check_memory, learnings_for
 from pytest_statebench.agents.loader import load_root_client_class
 from pytest_statebench.clients.base import BaseLLMClient
 from pytest_statebench.clients.build import connect
@@ -83,8 +84,11 @@ class ClassFactory(AgentFactory):
         self.learnings = learnings_for(agent_class, settings, domain)
         if self.learnings:
             self._keywords[PARAMETER] = self.learnings.path
+        check_memory(agent_class, settings)
+        if settings.online:
+            self._keywords[MEMORY] = None  # Until `remembering` says which run's.
         self._check_class(level)
-        self.client = client = _client(agent_class, settings)
+        self.client = client = agent_client(agent_class, settings)
         self.metered = bool(agent_class._efforts)
         custom = type(client) if settings.agent_client_class else None
         self.definitions = [agent_class, *filter(None, [custom])]
@@ -96,6 +100,12 @@ class ClassFactory(AgentFactory):
             "agent_model": str(model) if model else None,
             "learnings_digest": self.learnings and self.learnings.digest,
         }
+
+    def remembering(self, memory_dir: Path) -> Self:
+        """The factory of the agents that learn in that folder."""
+        twin = copy(self)
+        twin._keywords = self._keywords | {MEMORY: memory_dir}
+        return twin
 
     def build(self, task: Task, env: Environment, context: AgentRuntimeContext) -> BaseAgent:
         if self.learnings:
@@ -112,7 +122,7 @@ class ClassFactory(AgentFactory):
         parameters = self._signature.parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
         wants_positional = any(
-            parameter.name not in (*keywords, PARAMETER)
+            parameter.name not in (*keywords, PARAMETER, MEMORY)
             and parameter.kind not in (parameter.KEYWORD_ONLY, parameter.VAR_KEYWORD)
             for parameter in parameters.values()
         )
@@ -162,7 +172,7 @@ def _has_model(settings: Settings) -> bool:
     return bool(is_configured("AGENT") or settings.agent_provider or settings.agent_api_key_var)
 
 
-def _client(agent_class: type[BaseAgent], settings: Settings) -> BaseLLMClient:
+def agent_client(agent_class: type[BaseAgent], settings: Settings) -> BaseLLMClient:
     if not settings.agent_client_class:
         if not _has_model(settings) and not agent_class._efforts:
             return _NoClient()

@@ -5,13 +5,23 @@ import shlex
 from pathlib import Path
 
 from pytest_statebench.data.domain import Domain
-from pytest_statebench.data.learnings import Manifest, Shelf, artifact_digest, data_digest
+from pytest_statebench.data.learnings import (
+    Manifest,
+    Shelf,
+    artifact_digest,
+    data_digest,
+    in_train,
+    manifests_of,
+)
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import read_model
+from pytest_statebench.records.learned import Learned
 from pytest_statebench.settings import Settings
 
 PARAMETER = "learnings_path"
 """An agent asks for the artifact by naming this in its constructor."""
+MEMORY = "memory_dir"
+"""And by naming this, for a folder in which to learn as it goes."""
 
 
 class Learnings:
@@ -21,6 +31,21 @@ class Learnings:
         self.path = path.absolute()
         self._stamps, self._changed = self._stamp(), False
         self.digest = artifact_digest(path)
+        self._manifests = manifests_of(path, self.digest)
+        self._exact = [one for one in self._manifests if one.learnings_digest == self.digest]
+
+    @property
+    def learned(self) -> Learned | None:
+        for manifest in self._exact:
+            if manifest.cost:
+                return Learned(trajectories=manifest.trajectory_count, cost=manifest.cost)
+        return None
+
+    def saw(self, domain: Domain, task_id: str) -> bool:
+        """An artifact that `statebench learn` did not write as it is counts as having seen all of train too."""
+        if not self._exact and in_train(domain, task_id):
+            return True
+        return any(manifest.saw(domain, task_id) for manifest in self._manifests)
 
     def changed(self) -> bool:
         """Whether it has been seen with other content. It is read again only when a file's time or size moved."""
@@ -39,7 +64,7 @@ class Learnings:
 
 def learnings_for(agent_class: type, settings: Settings, domain: Domain) -> Learnings | None:
     """None for an agent that has no learnings, or that looks after its own."""
-    name, parameter = agent_class.__name__, _parameter(agent_class)
+    name, parameter = agent_class.__name__, _parameter(agent_class, PARAMETER)
     if settings.learnings:
         if not parameter:
             raise BenchError(
@@ -57,13 +82,24 @@ def learnings_for(agent_class: type, settings: Settings, domain: Domain) -> Lear
     return None
 
 
-def _parameter(agent_class: type) -> inspect.Parameter | None:
+def check_memory(agent_class: type, settings: Settings) -> None:
+    name, parameter = agent_class.__name__, _parameter(agent_class, MEMORY)
+    if settings.online and not parameter:
+        raise BenchError(
+            f"{name} has nowhere to keep what it learns; give its __init__ a {MEMORY} parameter, or drop the "
+            "online option"
+        )
+    if parameter and parameter.default is parameter.empty and not settings.online:
+        raise BenchError(f"{name} needs a {MEMORY}; run it with --statebench-online")
+
+
+def _parameter(agent_class: type, name: str) -> inspect.Parameter | None:
     """A constructor with `**kwargs` is taken to pass them on, so its base may be the one that asks."""
     for base in agent_class.__mro__:
         if inspect.isfunction(constructor := vars(base).get("__init__")):
             parameters = inspect.signature(constructor).parameters
-            if PARAMETER in parameters or all(one.kind is not one.VAR_KEYWORD for one in parameters.values()):
-                return parameters.get(PARAMETER)
+            if name in parameters or all(one.kind is not one.VAR_KEYWORD for one in parameters.values()):
+                return parameters.get(name)
     return None
 
 

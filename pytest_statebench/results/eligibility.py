@@ -3,7 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from pytest_statebench.errors import some
 from pytest_statebench.records.usage import Role
+from pytest_statebench.results.learning import leaked_tasks
 from pytest_statebench.results.rows import Row
 
 RUNS = 5
@@ -21,15 +23,19 @@ def unofficial_reasons(rows: Sequence[Row], *, split: str, runs: int, complete: 
     learning = bool(setup.learnings_digest) or any(row.track == "learning" for row in rows)
     edited = [group for group in provenance.not_pristine if learning or not group.endswith("/train")]
     replayed = sum(one.calls for row in rows for one in row.replayed.values())
+    leaked = leaked_tasks(rows)
+    unsure = learning and leaked is None
     breaches = {
         f"the protocol is {setup.protocol}, not official": setup.protocol != "official",
         f"the checkout is not pristine: {', '.join(edited)}": edited,
         f"{runs} run(s), not {RUNS}": runs != RUNS,
         "the run is incomplete: not every task of the split was scored in every run": not complete,
-        f"the split is {split}, not test": split == "train" and not learning,
+        f"the split is {split}, not test": not unsure and split != "test" and (learning or split != "all"),
         f"the split is {split}, and a learning agent may have learned from its train tasks": (
-            learning and split != "test"
+            unsure and split != "test"
         ),
+        f"the agent learned from tasks that it was scored on: {some(leaked or [])}": leaked,
+        "the agent learned as it went (online)": setup.online,
         "the learnings changed during the run": any(
             row.provenance and row.provenance.learnings_changed for row in rows
         ),

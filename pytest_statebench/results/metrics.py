@@ -28,6 +28,7 @@ from pytest_statebench.results.aggregate import (
 from pytest_statebench.results.certainty import why_partial
 from pytest_statebench.results.checks import CheckTally, mean_scores, tally_checks
 from pytest_statebench.results.eligibility import unofficial_reasons
+from pytest_statebench.results.learning import Learning, learning_of
 from pytest_statebench.results.rows import Cost, Replayed, Row, Slot
 
 
@@ -44,15 +45,6 @@ class Plan:
     @property
     def runs(self) -> list[int]:
         return sorted({slot.run for slot in self.slots})
-
-
-class Learning(BaseModel):
-    top_k: int | None
-    learnings_digest: str | None
-    retrievals: int
-    episodes_without_retrieval: int
-    memory_ingestion_cost_usd: float
-    memory_retrieval_cost_usd: float
 
 
 class Metrics(BaseModel):
@@ -96,6 +88,8 @@ class Metrics(BaseModel):
     """How requests were changed for a server that refused something of ours."""
     ended_on_approval: int
     learning: Learning | None
+    ingests_trajectories: bool = Field(default=False, exclude_if=not_)
+    """Outside `online`, the agent overrides `ingest_trajectory`, so episodes may have taught later ones."""
     provenance: Provenance | None
     commits: list[Commit] = Field(default=[], exclude_if=not_)
     """Of the user's project. A resume or a merge can make them several."""
@@ -134,7 +128,7 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         Slot(task_id, run) in scored for task_id in plan.split_ids for run in runs
     )
     reasons = unofficial_reasons(rows, split=plan.split, runs=len(runs), complete=complete)
-    total, tasks, learning = aggregate(rows), tally_by_task(rows), _learning(rows, provenance)
+    total, tasks, learning = aggregate(rows), tally_by_task(rows), learning_of(rows)
     commits = (row.provenance.commit for row in rows if row.provenance)
     roles = sorted({role for row in rows for role in (*row.cost, *row.models)})
     return Metrics(
@@ -169,6 +163,7 @@ def compute_metrics(rows: Iterable[Row], plan: Plan, *, verbose: bool = False) -
         adaptations=_adaptations(rows),
         ended_on_approval=sum(row.ended_on_approval for row in rows),
         learning=learning,
+        ingests_trajectories=any(row.provenance and row.provenance.ingests_trajectories for row in rows),
         provenance=provenance,
         commits=list(dict.fromkeys(filter(None, commits))),
         tasks=tasks,
@@ -212,16 +207,3 @@ def _replayed(rows: Sequence[Row]) -> dict[Role, Replayed]:
 def _adaptations(rows: Sequence[Row]) -> dict[Role, list[str]]:
     found = sorted({pair for row in rows for pair in row.adaptations})
     return {role: [change for whose, change in found if whose == role] for role, _ in found}
-
-
-def _learning(rows: Sequence[Row], provenance: Provenance | None) -> Learning | None:
-    if not any(row.track == "learning" for row in rows):
-        return None
-    return Learning(
-        top_k=provenance.setup.top_k if provenance else None,
-        learnings_digest=provenance.setup.learnings_digest if provenance else None,
-        retrievals=sum(row.retrievals for row in rows),
-        episodes_without_retrieval=sum(row.scored and not row.retrievals for row in rows),
-        memory_ingestion_cost_usd=sum(row.figures["memory_ingestion_cost_usd"] or 0.0 for row in rows),
-        memory_retrieval_cost_usd=sum(row.figures["memory_retrieval_cost_usd"] or 0.0 for row in rows),
-    )

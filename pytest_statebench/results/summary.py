@@ -1,13 +1,18 @@
 """Metrics and failures in words, for any terminal or report."""
 
+import math
 from pathlib import Path
 from textwrap import indent
 
+from pytest_statebench.errors import some
+from pytest_statebench.records.learned import LearningCost
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Ending, Result
+from pytest_statebench.results.aggregate import TaskTally
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Cost, Replayed
 
+_STRETCHES = 5
 CONTROL_NOTES = {
     "reference": "reference plays each task's known solution: it checks the harness and measures no model",
     "noop": "noop does nothing: it checks the harness and measures no model",
@@ -42,7 +47,7 @@ def describe_setup(provenance: Provenance) -> list[str]:
 
 
 def describe_metrics(metrics: Metrics) -> list[str]:
-    total, figures, learning = metrics.aggregate, metrics.metrics, metrics.learning
+    total, figures = metrics.aggregate, metrics.metrics
     low, high = metrics.pass_rate_interval or (0, 0)
     detail = f"({total.passed} of {total.scored}), 95% interval {low:.1%} to {high:.1%}"
     every_run = metrics.pass_all_runs
@@ -64,13 +69,8 @@ def describe_metrics(metrics: Metrics) -> list[str]:
     table += [("adapted", f"{role}: {'; '.join(changes)}") for role, changes in metrics.adaptations.items()]
     table += [("partial", metrics.stopped_early)] if metrics.stopped_early else []
     table += [("commit", ", ".join(map(str, metrics.commits)))] * bool(metrics.commits)
-    if learning:
-        unused = learning.episodes_without_retrieval
-        table.append(("learning", f"{learning.retrievals} retrievals; {unused} episodes never retrieved"))
-        if metrics.split != "test":
-            table.append(
-                ("warning", "a learning agent was scored on train tasks, which it may have learned from")
-            )
+    table += [("learning", line) for line in describe_learning(metrics)]
+    table += [("warning", line) for line in learning_warnings(metrics)]
     if metrics.ended_on_approval:
         table.append(
             ("warning", f"in {metrics.ended_on_approval} episodes the customer approved and left at once")
@@ -80,6 +80,60 @@ def describe_metrics(metrics: Metrics) -> list[str]:
             ("official", "yes" if metrics.official else f"no: {'; '.join(metrics.unofficial_reasons)}")
         )
     return [f"{label:<9}{text}" for label, text in table]
+
+
+def describe_learning(metrics: Metrics) -> list[str]:
+    if not (learning := metrics.learning):
+        return []
+    lines = [
+        f"{learning.retrievals} retrievals; {learning.episodes_without_retrieval} episodes never retrieved"
+    ]
+    if learned := learning.learned:
+        lines.append(
+            f"learned from {learned.trajectories} trajectories: {describe_learning_cost(learned.cost)}"
+        )
+    if learning.over_time:
+        lines.append(f"pass rate over time: {_describe_over_time(learning.over_time)}")
+    return lines
+
+
+def learning_warnings(metrics: Metrics) -> list[str]:
+    """Why the score may owe something to the very tasks that it is of."""
+    leaked = metrics.learning.leaked_tasks if metrics.learning else []
+    found = {
+        f"leaked: the agent learned from {len(leaked or [])} of these tasks ({some(leaked or [], 3)})": leaked,
+        "a learning agent was scored on train tasks, which it may have learned from": (
+            leaked is None and metrics.split != "test"
+        ),
+        "the agent learned as it went, so the episodes are not independent, as intervals and tests assume": (
+            metrics.provenance and metrics.provenance.setup.online
+        ),
+        "the agent overrides ingest_trajectory, so what it keeps may pass between episodes and runs": (
+            metrics.ingests_trajectories
+        ),
+    }
+    return [warning for warning, applies in found.items() if applies]
+
+
+def learning_dollars(cost: LearningCost) -> str:
+    """A builder that made no request through our client may have made any through its own."""
+    return dollars(Cost(usd=cost.usd, unknown=cost.unknown)) if cost.calls or cost.unknown else "none seen"
+
+
+def describe_learning_cost(cost: LearningCost) -> str:
+    if not (cost.calls or cost.unknown):
+        return "no model call seen"
+    return f"{cost.calls} model call(s), cost {learning_dollars(cost)}"
+
+
+def _describe_over_time(tallies: list[TaskTally]) -> str:
+    width, parts = math.ceil(len(tallies) / _STRETCHES), []
+    for start in range(0, len(tallies), width):
+        stretch = tallies[start : start + width]
+        passed, scored = sum(one.passed for one in stretch), sum(one.scored for one in stretch)
+        span = f"{start + 1}-{start + len(stretch)}" if stretch[1:] else start + 1
+        parts.append(f"{span}: {f'{passed / scored:.0%}' if scored else 'n/a'}")
+    return f"episodes {', '.join(parts)}"
 
 
 def describe_replayed(metrics: Metrics) -> str:

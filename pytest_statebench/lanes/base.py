@@ -1,7 +1,7 @@
 """What a run needs of a benchmark."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from pytest_statebench.judges import Judge
 from pytest_statebench.records.provenance import Provenance
 from pytest_statebench.records.result import Result
 from pytest_statebench.records.task import Task
-from pytest_statebench.results.rows import Slot
+from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.settings import Settings
 from pytest_statebench.simulators import Simulator
 
@@ -52,6 +52,9 @@ class Benchmark(ABC):
 
     def slots(self) -> list[Slot]:
         return [Slot(task_id, run) for run in self.settings.runs for task_id in self.task_ids]
+
+    def prepare(self, slots: Sequence[Slot], rows: Mapping[Slot, Row], folder: Path | None) -> None:  # noqa: B027
+        """Raise BenchError if a run cannot be made of `slots`, in that order, on top of the saved `rows`."""
 
     def task_digest(self, task_id: str) -> str | None:
         """None when only the lock vouches for a task, so that any edit calls for a new baseline."""

@@ -1,6 +1,6 @@
 """A domain's tasks as conversations, and the benchmark in which an agent plays them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -15,10 +15,11 @@ from pytest_statebench.checks.finding import digests, find_checks
 from pytest_statebench.checks.running import with_checks
 from pytest_statebench.clients.tuning import read_tuning
 from pytest_statebench.data.folder import CUSTOMER_PROMPT
+from pytest_statebench.data.learnings import in_train
 from pytest_statebench.domains.environment import Environment
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.episodes.judging import score
-from pytest_statebench.errors import BenchError, InfrastructureError
+from pytest_statebench.errors import BenchError, InfrastructureError, some
 from pytest_statebench.identity.agent import AgentSource
 from pytest_statebench.identity.world import code_digest
 from pytest_statebench.lanes.base import Benchmark, Given
@@ -29,7 +30,7 @@ from pytest_statebench.records.result import Evidence, Result
 from pytest_statebench.records.task import Task
 from pytest_statebench.records.transcript import EfficiencyMetrics, user_item
 from pytest_statebench.records.usage import Role, TokenUsage
-from pytest_statebench.results.rows import Slot
+from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.settings import Settings
 from pytest_statebench.simulators import Simulator
 
@@ -59,6 +60,7 @@ class Conversations(Benchmark):
             "agent_model_name": settings.agent_model_name,
             "agent_reasoning_level": settings.agent_model_reasoning_level,
             "top_k": settings.retrieve_learnings_top_k,
+            "online": settings.online,
             "retry_attempts": settings.retry_attempts,
             "simulator_model": protocol.simulator_name,
             "judge_model": protocol.judge_name,
@@ -147,6 +149,8 @@ class AgentConversations(Conversations):
         super().__init__(
             settings, protocol, **identity, sources=sources, overridden_fixtures=sorted(overridden)
         )
+        if agents.learnings:
+            self.provenance = self.provenance.model_copy(update={"learned": agents.learnings.learned})
         if not self.split_ids:
             raise BenchError(f"the {settings.chosen_split} split of {self.name} has no tasks")
 
@@ -175,6 +179,23 @@ class AgentConversations(Conversations):
         self.protocol.validate(self.task_ids)
         for task_id in () if self._own_agent else self.task_ids:
             self.agents.validate(self.domain.task(task_id))
+
+    def prepare(self, slots: Sequence[Slot], rows: Mapping[Slot, Row], folder: Path | None) -> None:
+        task_ids = dict.fromkeys(slot.task_id for slot in (*slots, *rows) if slot.task_id in self.split_ids)
+        if self.settings.gated and (leaked := list(filter(self.leaked, task_ids))):
+            raise BenchError(
+                f"a gate cannot go with a leak: the agent learned from {some(leaked)}. Score the test split, "
+                "or dev after `statebench learn --hold-out`"
+            )
+
+    def leaked(self, task_id: str) -> bool | None:
+        """Whether the agent's artifact was learned from the task. None when it has none."""
+        factories = self._factories.values() if self._own_agent and self._factories else [self.agents]
+        artifacts = [one.learnings for one in list(factories) if one.learnings and self.identifies_code]
+        return any(one.saw(self.domain, task_id) for one in artifacts) if artifacts else None
+
+    def blank(self, slot: Slot, task: Task | None = None) -> Result:
+        return super().blank(slot, task).model_copy(update={"task_leaked": self.leaked(slot.task_id)})
 
     def build_agent(
         self, episode: Episode, run: int, folder: Path | None, agents: AgentFactory | None = None
@@ -214,7 +235,16 @@ class AgentConversations(Conversations):
         result, learnings = episode.play(), self.agents.learnings
         if self._own_agent and isinstance(episode.agent, ClassAgent):
             result.agent_name = type(episode.agent.inner).__name__
+        result.task_leaked = self.leaked(slot.task_id)
+        if result.task_leaked is not None:
+            result.track = "learning"
+        elif result.track == "learning" and not self.agents.learnings:
+            # Of a memory that the agent manages itself, we know only what came out of it.
+            recalled = not self.settings.online and any(one.found for one in result.retrievals)
+            result.task_leaked = None if recalled and in_train(self.domain, slot.task_id) else False
+        ingests = isinstance(episode.agent, ClassAgent) and episode.agent.ingests
         found = {
+            "ingests_trajectories": ingests and not self.settings.online,
             "late_sources": self._source.late() if self._source else {},
             "learnings_changed": bool(learnings and learnings.changed()),
             "remote_agent": bool(episode.agent and episode.agent.remote),

@@ -8,6 +8,7 @@ from pytest_statebench.results.aggregate import all_runs_pass
 from pytest_statebench.results.comparison import Comparison, check_alike, compare
 from pytest_statebench.results.judge_versions import judge_change
 from pytest_statebench.results.metrics import Metrics
+from pytest_statebench.results.summary import learning_dollars
 from pytest_statebench.results.table import agent_of, caveats
 
 
@@ -48,6 +49,10 @@ class Contrast:
             figures.append(Line(label, _shown(first, form), _shown(second, form), change))
         if a.commits or b.commits:
             figures.insert(1, Line("commit", *(", ".join(map(str, one.commits)) or "n/a" for one in (a, b))))
+        learned = [metrics.learning and metrics.learning.learned for metrics in (a, b)]
+        if any(learned):
+            costs = [learning_dollars(one.cost) if one else "n/a" for one in learned]
+            figures.append(Line("cost of learning", *costs))
         for name in sorted(a.scores.keys() & b.scores.keys()):
             before, after = a.scores[name], b.scores[name]
             figures.append(Line(name, f"{before:.4g}", f"{after:.4g}", f"{after - before:+.4g}"))

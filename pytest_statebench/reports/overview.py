@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from pytest_statebench.results.comparison import show_p
-from pytest_statebench.results.summary import dollars
+from pytest_statebench.results.summary import dollars, learning_dollars
 from pytest_statebench.results.table import Table, TableRow
 
 POOLED = "pooled"
@@ -23,6 +23,7 @@ def grid_of(table: Table) -> Grid:
     unused = {
         "domain": len(table.groups) == 1,
         "replayed (first cost)": not any(row.replayed for row in table.rows),
+        "learning": not any(row.learning_cost for row in table.rows),
     }
     head = [name for name in cells[0] if not unused.get(name)]
     # The last row of a run covers the most of it.
@@ -49,6 +50,7 @@ def _cells(row: TableRow, num_runs: int) -> dict[str, str]:
         f"pass^{num_runs}": _figure(row.pass_all_runs, "{:.1%}"),
         "UX": _figure(row.ux, "{:.2f}"),
         "cost": _figure(row.cost_usd, "${:.4f}"),
+        "learning": learning_dollars(row.learning_cost) if row.learning_cost else "",
         "time": _figure(row.seconds, "{:.2f} s"),
         "replayed (first cost)": (
             f"{row.replayed.calls} calls ({dollars(row.replayed.first_cost)})" if row.replayed else ""

@@ -15,7 +15,7 @@ from pytest_statebench.results.aggregate import pass_rate_interval, tally_by_tas
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.sources import OpenedRun
-from pytest_statebench.results.summary import describe_setup
+from pytest_statebench.results.summary import describe_learning, describe_setup, learning_warnings
 from pytest_statebench.results.table import agent_of
 
 
@@ -81,12 +81,7 @@ class Section:
         data = path and PurePosixPath(path).name
         lines = describe_setup(metrics.provenance.model_copy(update={"data": data, "split": metrics.split}))
         lines += [f"commit {commit}" for commit in metrics.commits]
-        if learning := metrics.learning:
-            unused = learning.episodes_without_retrieval
-            lines.append(
-                f"Learning Track: {learning.retrievals} retrievals; {unused} episodes never retrieved"
-            )
-        return lines
+        return lines + [f"Learning Track: {line}" for line in describe_learning(metrics)]
 
     @property
     def warnings(self) -> list[str]:
@@ -94,8 +89,7 @@ class Section:
         found = {
             "Partial: not every task of the split was scored in every run.": not metrics.complete,
             f"Stopped early: {metrics.stopped_early}.": metrics.stopped_early,
-            "A learning agent was scored on train tasks, which it may have learned from.": metrics.learning
-            and metrics.split != "test",
+            **{f"{text[0].upper()}{text[1:]}.": True for text in learning_warnings(metrics)},
             f"In {metrics.ended_on_approval} episode(s) the customer approved and left at once, so the agent "
             "could not act.": metrics.ended_on_approval,
             f"Not official: {'; '.join(metrics.unofficial_reasons)}.": metrics.protocol == "official"

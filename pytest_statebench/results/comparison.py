@@ -192,6 +192,8 @@ def check_comparable(
         )
     if not baseline.tasks:
         raise BenchError("nothing was scored in the baseline; name a run that was")
+    if baseline.learning and (baseline.learning.leaked_tasks or baseline.learning.over_time):
+        raise BenchError("the baseline's agent learned from the tasks that it was scored on; name another")
     digests = {task_id: digest for task_id in task_ids if (digest := digest_of(task_id))}
     run = _Side(provenance, task_ids, len(task_ids), digests)
     if differences := _differences(_conditions_of(baseline), _conditions(provenance), baseline, run):

@@ -136,6 +136,9 @@ def _doubts(metrics: Metrics, settings: Settings) -> list[str]:
     unscored = 0 if settings.no_score else total.count - total.scored - total.void
     doubts = {
         f"{planned - total.count} of {planned} planned episodes never ran": total.count < planned,
+        "the agent learned from tasks that it was scored on": (
+            settings.gated and metrics.learning and metrics.learning.leaked_tasks
+        ),
         f"{unscored} of {planned} episodes were played but not scored": unscored,
     }
     found = [doubt for doubt, applies in doubts.items() if applies] + _void_doubts(metrics, settings)

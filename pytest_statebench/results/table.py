@@ -1,19 +1,21 @@
 """Several runs against the first, as figures. `tabulate` reads no file, and `Table` is the form of `--json`."""
 
 from collections.abc import Sequence
+from operator import not_
 from statistics import fmean
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from pytest_statebench.errors import BenchError
+from pytest_statebench.records.learned import LearningCost
 from pytest_statebench.records.provenance import Commit
 from pytest_statebench.results.aggregate import all_runs_pass, pass_rate_interval
 from pytest_statebench.results.comparison import Comparison, check_alike, compare
 from pytest_statebench.results.metrics import Metrics
 from pytest_statebench.results.rows import Replayed
 from pytest_statebench.results.significance import ALPHA, estimate
-from pytest_statebench.results.summary import describe_replayed
+from pytest_statebench.results.summary import describe_replayed, learning_warnings
 
 
 class Measured(NamedTuple):
@@ -64,6 +66,8 @@ class TableRow(BaseModel):
     seconds: float | None
     replayed: Replayed | None
     """Of every role, over the whole run."""
+    learning_cost: LearningCost | None = Field(default=None, exclude_if=not_)
+    """Of building the agent's learnings."""
     difference: Difference | None
 
 
@@ -124,9 +128,7 @@ def caveats(metrics: Metrics) -> list[str]:
     found = {
         f"is partial ({metrics.stopped_early})": metrics.stopped_early,
         f"has {unscored} void or unscored episode(s), which are left out": unscored,
-        "is a learning agent, scored on train tasks that it may have learned from": (
-            metrics.track == "learning" and metrics.split != "test"
-        ),
+        **{f"is to be read with care: {warning}": True for warning in learning_warnings(metrics)},
         "has episodes of unknown cost, which count as $0": cost and cost.known and cost.unknown,
         f"replayed {describe_replayed(metrics)}; cost per episode is at first cost": metrics.replayed,
     }
@@ -183,6 +185,7 @@ def _row(
     weights = [metrics.aggregate.scored for metrics in every]
     always = all_runs_pass(tasks, num_runs)
     replayed = [one for metrics in every for one in metrics.replayed.values()]
+    learned = [one.learning.learned.cost for one in every if one.learning and one.learning.learned]
 
     def mean(values: Sequence[float | None]) -> float | None:
         """Over episodes. One domain that does not know leaves it unknown."""
@@ -204,5 +207,6 @@ def _row(
         # A replayed call takes no time, so such a run would look quick.
         seconds=None if replayed else mean([part.seconds for part in parts]),
         replayed=sum(replayed, Replayed()) if replayed else None,
+        learning_cost=sum(learned, LearningCost()) if learned else None,
         difference=difference,
     )

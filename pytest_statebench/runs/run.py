@@ -87,6 +87,7 @@ class Run(ExitStack):
             name: self.open(self.benchmarks[name], slots, failures_only) for name, slots in selection.items()
         }
         for name, tally in tallies.items():
+            self.benchmarks[name].prepare(list(tally.slots), tally.rows, tally.path)
             if self.settings.baseline:
                 self.baselines[name] = baseline = Baseline.find(
                     self.settings.baseline,

@@ -43,7 +43,7 @@ def test_a_run_by_the_rules_is_official(reasons, options):
         ({"split": "train"}, "the split is train, not test"),
         (
             {"split": "all", **LEARNER},
-            "the split is all, and a learning agent may have learned from its train tasks",
+            "the split is all, not test",
         ),
         ({"retry_attempts": 2}, "re-rolls were allowed (retry-attempts 2)"),
         ({"retrieve_learnings_top_k": 5}, "top-k is 5, not 3"),
@@ -96,8 +96,10 @@ def test_learnings_make_a_learner_of_an_agent_with_no_retrieval_tool(reasons, py
                 super().__init__(*args, **kwargs)
     """
     notes = pytester.makepyfile(**{"agents/primed": source})
-    (reason,) = reasons(split="all", agent="Primed", learnings=notes)
-    assert "a learning agent" in reason
+    assert reasons(split="all", agent="Primed", learnings=notes) == [
+        "the split is all, not test",
+        f"the agent learned from tasks that it was scored on: {TRAIN_TASK}",
+    ]
 
 
 def test_learnings_from_other_trajectories_are_refused(assemble, project, server, checkout):

@@ -20,7 +20,9 @@ from pytest_statebench.data.domain import Domain, load_domain
 from pytest_statebench.data.learnings import Shelf
 from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.errors import BenchError
-from pytest_statebench.learning.building import learn, train_trajectories
+from pytest_statebench.learning.building import Learner
+from pytest_statebench.learning.lessons import Lessons
+from pytest_statebench.settings import Settings
 
 TOP_K = 3
 
@@ -28,11 +30,12 @@ TOP_K = 3
 def measure(domain: Domain) -> tuple[int, float, float]:
     """The number of test tasks, and the share with a hit in the top k for BM25 and for random choice."""
     agent_class = load_root_agent_class("BM25MemoryAgent", root=BUNDLED_AGENTS.parent)
+    lessons, shelf = Lessons.read(domain), Shelf.of(agent_class, domain)
     with TemporaryDirectory() as scratch, chdir(scratch):
-        learn(agent_class, domain, data=None, folder=None)
+        Learner(agent_class, Settings(), say=lambda line: None).learn(lessons, shelf, budget=None)
         open_library = vars(inspect.getmodule(agent_class))["open_library"]
-        library = open_library(Shelf.of(agent_class, domain).artifact.absolute())
-    kinds = {task_id: domain.task(task_id).task_type for task_id in train_trajectories(domain)}
+        library = open_library(shelf.artifact.absolute())
+    kinds = {task_id: domain.task(task_id).task_type for task_id in lessons.trajectories}
     sizes, tests = Counter(kinds.values()), [domain.task(task_id) for task_id in domain.task_ids("test")]
     hits = [
         any(

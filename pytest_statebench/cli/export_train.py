@@ -11,6 +11,7 @@ from pytest_statebench.authoring.chat import chat_example
 from pytest_statebench.authoring.trajectories import write_trajectory
 from pytest_statebench.cli.common import say, warn_about
 from pytest_statebench.data.domain import Domain
+from pytest_statebench.data.learnings import unlike
 from pytest_statebench.errors import BenchError, ExitStatus, some
 from pytest_statebench.files import validate, write_text
 from pytest_statebench.lanes.saved import Saved
@@ -47,6 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--single-calls", action="store_true", help="chat: one call to a message, as some chat templates need"
     )
+    parser.add_argument("--hold-out", action="store_true", help="leave out the dev split, to score on it")
     parser.add_argument("--domain", help="default: the one that the results record")
     parser.add_argument("--data", type=Path, metavar="DIR", help="default: the one that the results record")
 
@@ -70,7 +72,8 @@ def _export_trajectories(args: argparse.Namespace) -> None:
     if any(target.glob("*.json")):
         raise BenchError(f"{target} already holds trajectories; name another output folder, or move them")
     results: dict[str, Result] = {}
-    for slot in folder.slots():
+    slots = _slots(folder, domain, args)
+    for slot in slots:
         if slot.task_id not in results and (result := _read(folder, slot, domain)).finished:
             results[slot.task_id] = result
     if not results:
@@ -79,7 +82,7 @@ def _export_trajectories(args: argparse.Namespace) -> None:
         for result in results.values():
             write_trajectory(target, domain, result)
     print(f"wrote {len(results)} train trajectories to {target}")
-    if cut_short := sorted({slot.task_id for slot in folder.slots()} - results.keys()):
+    if cut_short := sorted({slot.task_id for slot in slots} - results.keys()):
         print(f"left out, because no run of them finished: {some(cut_short)}")
 
 
@@ -133,7 +136,7 @@ def _episodes(args: argparse.Namespace) -> Iterator[tuple[Domain, Result]]:
                     "trust with --data"
                 )
             domain = open_protocol("official", domain.name, args.data, roles=()).domain
-        for slot in folder.slots():
+        for slot in _slots(folder, domain, args):
             if (result := _read(folder, slot, domain)).finished:
                 validate(Saved, {"conversation": result.conversation}, source=folder.file(slot))
             yield domain, result
@@ -149,6 +152,17 @@ def _train_domain(folder: ResultsFolder, args: argparse.Namespace) -> Domain:
             "not learn from those. Run again with --statebench-split=train"
         )
     return domain
+
+
+def _slots(folder: ResultsFolder, domain: Domain, args: argparse.Namespace) -> list[Slot]:
+    slots = folder.slots()
+    if not args.hold_out:
+        return slots
+    allowed = unlike(domain, domain.task_ids("train"), domain.task_ids("dev"))
+    if not (kept := [slot for slot in slots if slot.task_id in allowed]):
+        raise BenchError(f"{folder.path} holds only tasks of the dev split, which --hold-out leaves out")
+    print(f"held out {len(slots) - len(kept)} episode(s) of {domain.name}'s dev split")
+    return kept
 
 
 def _read(folder: ResultsFolder, slot: Slot, domain: Domain) -> Result:

@@ -14,6 +14,7 @@ from keyword import iskeyword
 from os import PathLike
 from typing import Any, Literal
 
+from pytest_statebench.data.learnings import unlike
 from pytest_statebench.episodes.episode import Episode
 from pytest_statebench.episodes.speech import calls_work
 from pytest_statebench.errors import AgentError, BenchError
@@ -47,11 +48,17 @@ class TrlFactory:
     def __call__(self) -> Any:
         return self._class(self._tasks, self._reward)
 
-    def rows(self, split: str = "train") -> list[Json]:
-        """One for each task: its `prompt`, its id as `task`, and the domain's name as `environment`."""
+    def rows(self, split: str = "train", *, hold_out: bool = False) -> list[Json]:
+        """One for each task: its `prompt`, its id as `task`, and the domain's name as `environment`.
+
+        `hold_out` leaves out the dev split, so that the trained model can be scored on it.
+        """
         domain = self._tasks.domain
-        if not (task_ids := domain.task_ids(split)):
-            raise BenchError(f"the {split} split of {domain.name} has no tasks")
+        task_ids = domain.task_ids(split)
+        if hold_out:
+            task_ids = unlike(domain, task_ids, domain.task_ids("dev"))
+        if not task_ids:
+            raise BenchError(f"the {split} split of {domain.name} has no tasks{' beside dev' * hold_out}")
         self._tasks.protocol.validate(task_ids)
         return [
             {

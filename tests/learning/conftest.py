@@ -6,6 +6,8 @@ import pytest
 from pytest_statebench import load_domain
 from pytest_statebench.data.lock import write_lock
 
+from support.shop import task_id, write_data
+
 
 @pytest.fixture
 def domain(project):
@@ -49,3 +51,20 @@ def run(project, domain):
         )
 
     return run
+
+
+@pytest.fixture
+def shop(project):
+    """Writes the tiny shop with a trajectory for each train task, in the project's folder `data`."""
+
+    def shop(test, train):
+        write_data(project.path / "data", test, train)
+        for n in range(test + 1, test + train + 1):
+            conversation = [{"role": "user", "content": f"Please cancel ORD-{n}."}]
+            project.write(
+                f"data/datasets/train_task_trajectories/customer_support/{task_id(n)}.json",
+                json.dumps({"conversation": conversation}),
+            )
+        return load_domain("customer_support", "data")
+
+    return shop

@@ -85,6 +85,7 @@ def test_top_k_is_forced_and_a_longer_list_is_cut(project, episode):
         "episodes_without_retrieval": 0,
         "memory_ingestion_cost_usd": 0,
         "memory_retrieval_cost_usd": 0.25,
+        "leaked_tasks": [],
     }
 
 
@@ -151,7 +152,13 @@ def test_a_subclass_may_switch_retrieval_off(episode):
     assert "retrieve_learnings" not in json.dumps(sent[0])
 
 
-def test_scoring_a_learner_on_train_tasks_warns(project, domain, run):
-    project.serve(in_turn(say("Hello.")), roles=["AGENT"])
-    result = run("EmptyMemoryAgent", split="train", tasks=domain.task_ids("train")[0])
-    result.stdout.fnmatch_lines(["*1 episodes never retrieved*", "warning*scored on train tasks*"])
+@pytest.mark.parametrize(
+    ("recalled", "split", "warns"),
+    [("['a note']", "train", True), ("['a note']", "test", False), ("[]", "train", False)],
+)
+def test_a_memory_of_the_agents_own_warns_only_where_it_may_have_helped(
+    project, domain, episode, recalled, split, warns
+):
+    episode(BUILT_IN.format(f"return {recalled}"), GREEDY, tasks=domain.task_ids(split)[0])
+    assert project.statebench("report", OUTPUTS).ret == 0
+    assert ("may have learned from" in (project.path / OUTPUTS / "report.html").read_text("utf-8")) == warns

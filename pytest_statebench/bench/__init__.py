@@ -24,6 +24,7 @@ OPTION_NAMES = (
     "agent_version",
     "tools_url",
     "checks",
+    "online",
     "cache",
     "replay",
 )

@@ -7,7 +7,7 @@ from pytest_statebench.clients.recording import recording_for
 from pytest_statebench.episodes.verdicts import voided
 from pytest_statebench.errors import BenchError, unknown
 from pytest_statebench.lanes.base import Benchmark, check_tasks_known
-from pytest_statebench.lanes.conversations import AgentConversations
+from pytest_statebench.lanes.online import conversations_for
 from pytest_statebench.lanes.saved import SavedConversations
 from pytest_statebench.pull.benchmark import SuiteBenchmark
 from pytest_statebench.pull.outcome import explanation
@@ -94,6 +94,8 @@ def _benchmark(
         raise unknown("control_mode", mode, CONTROL_MODES)
     if mode != "pull" and not is_domain(suite):
         raise BenchError(f"a pull suite needs control_mode='pull'; {mode} takes the name of a domain")
+    if settings.online and mode != "push":
+        raise BenchError("online needs control_mode='push'")
     load_dotenv()
     if mode == "artifact_in":
         if agent is not None:
@@ -106,7 +108,7 @@ def _benchmark(
     if mode == "pull":
         return SuiteBenchmark(settings, suite, load_policy(agent))
     agent = agent.get("type") if isinstance(agent, Mapping) else agent
-    pushed = AgentConversations.assemble(settings, str(suite), agent=agent or "")
+    pushed = conversations_for(settings).assemble(settings, str(suite), agent=agent or "")
     pushed.validate()
     return pushed
 

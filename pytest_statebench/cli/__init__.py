@@ -19,6 +19,7 @@ COMMANDS = {
     "score": "score saved trajectories again",
     "metrics": "compute metrics.json from saved trajectories",
     "learn": "build an agent's learnings from the train trajectories",
+    "study": "learn, run and compare several agents at several training sizes",
     "export-train": "turn a run of the train split into train trajectories, or chat JSONL",
     "generate": "draw a locked set of tasks from our scenarios or yours",
     "add-task": "make a task from a conversation that went right",

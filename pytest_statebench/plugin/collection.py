@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_statebench.data.sampling import online_order
 from pytest_statebench.plugin.plan import PLAN
 from pytest_statebench.results.rows import Slot
 
@@ -66,7 +67,10 @@ def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Col
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
     plan = metafunc.config.stash[PLAN]
     task_ids = plan.task_ids(module_name(metafunc.definition))
-    slots = [Slot(task_id, run) for run in plan.settings.runs for task_id in task_ids]
+    orders = {
+        run: online_order(task_ids, run) if plan.settings.online else task_ids for run in plan.settings.runs
+    }
+    slots = [Slot(task_id, run) for run, order in orders.items() for task_id in order]
     metafunc.parametrize("statebench_slot", slots, ids=str)
 
 

@@ -17,7 +17,7 @@ from pytest_statebench.domains import expand
 from pytest_statebench.errors import BenchError
 from pytest_statebench.identity.files import source_file
 from pytest_statebench.lanes.base import Benchmark, check_tasks_known
-from pytest_statebench.lanes.conversations import AgentConversations
+from pytest_statebench.lanes.online import conversations_for
 from pytest_statebench.settings import OPTIONS, Option, Settings
 
 PREFIX = "--statebench-"
@@ -56,7 +56,9 @@ def make_plan(config: pytest.Config, overridden: dict[str, str], *, validate: bo
         if dry:
             _check_without_models(plan, name)
             continue
-        benchmarks.append(conversations := AgentConversations.assemble(settings, name, overridden, files))
+        benchmarks.append(
+            conversations := conversations_for(settings).assemble(settings, name, overridden, files)
+        )
         if validate:
             conversations.validate()
     plan.benchmarks = {benchmark.name: benchmark for benchmark in benchmarks}
@@ -110,6 +112,8 @@ def _refuse_conflicts(config: pytest.Config, plan: RunPlan) -> None:
     settings = plan.settings
     if config.getoption("dist", "no") == "each":
         raise BenchError(f"--dist=each would play episodes twice and keep one; use {PREFIX}num-runs instead")
+    if settings.online and config.getoption("dist", "no") != "no" and config.getoption("tx", None):
+        raise BenchError(f"{PREFIX}online plays one episode at a time, as each builds on the last; drop -n")
     if settings.tools_url and len(config.getoption("tx", None) or ()) > 1:
         from pytest_statebench.agents.remote.tool_server import Address
 

@@ -13,6 +13,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from pytest_statebench.files import read_text
 from pytest_statebench.records.transcript import plain
 from pytest_statebench.redaction import printable
+from pytest_statebench.reports.curve import Curve
 from pytest_statebench.reports.overview import grid_of, plots_of
 from pytest_statebench.reports.section import Section
 from pytest_statebench.results.table import Table
@@ -24,7 +25,7 @@ _MARKUP = re.compile(
 )
 
 
-def render_html(sections: Sequence[Section], table: Table | None = None) -> str:
+def render_html(sections: Sequence[Section], table: Table | None = None, curves: Sequence[Curve] = ()) -> str:
     environment = _environment(autoescape=True)
     # NaN is not JSON, and a browser would refuse the whole episode for it.
     environment.policies["json.dumps_function"] = lambda value, **_: json.dumps(
@@ -36,6 +37,7 @@ def render_html(sections: Sequence[Section], table: Table | None = None) -> str:
     return environment.get_template("report.html").render(
         overview,
         sections=sections,
+        curves=curves,
         style=style,
         script=script,
         policy=policy,

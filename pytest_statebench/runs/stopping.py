@@ -20,7 +20,7 @@ class StopRules:
     def __init__(self, settings: Settings) -> None:
         self.requested = False
         self.reason: str | None = None
-        self._budget = settings.max_cost
+        self._budget, self._online = settings.max_cost, settings.online
         self._unconnected: set[object] = set()
 
     def request(self, reason: str) -> None:
@@ -35,6 +35,8 @@ class StopRules:
             self._unconnected.clear()
         if fault and (fault.fatal or len(self._unconnected) >= DEAD_AFTER):
             self.request(fault.message)
+        if self._online and fault and result.verdict == "void":
+            self.request(f"online cannot go past a void ({fault.message}); resume to go on from it")
 
     def after_spending(self, spent: float, latest: Row | None) -> None:
         if self._budget is None:

@@ -30,7 +30,10 @@ SPELLINGS = {name for option in OPTIONS for name in option.spellings}
 @functools.cache
 def bundled_tasks():
     domains = map(sb.load_domain, ("travel", "customer_support", "shopping_assistant"))
-    return [task for domain in domains for task in map(domain.task, domain.task_ids("test")[:FEW_TASKS])]
+    chosen = [
+        (domain, domain.task_ids(split)[:FEW_TASKS]) for domain in domains for split in ("test", "train")
+    ]
+    return [domain.task(task_id) for domain, task_ids in chosen for task_id in task_ids]
 
 
 def task_of(request):

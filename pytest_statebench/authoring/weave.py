@@ -102,6 +102,11 @@ class Weave(Story):
         """A write that a standing wish calls for. It may come in any turn, and nobody asks for it again."""
         self._move(Move(Step(name=tool, arguments=arguments), "write"))
 
+    def also_does(self, what: str, tool: str, /, **arguments: object) -> None:
+        """As `does`, for a write that the agent has to think of. The customer does not miss it."""
+        self.does(what, tool, None, **arguments)
+        self._done.pop()
+
     def include(self, name: str, beats: Beats) -> None:
         """Run a request as far as its first beat, which puts its records in the database."""
         self._strands.append(_Strand(name, beats, next(beats)))

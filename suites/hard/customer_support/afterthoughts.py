@@ -11,8 +11,8 @@ from ...scenarios.customer_support.moves import (
     swaps,
     takes_back,
 )
-from .catalogue import BRANDS, MACHINES
-from .desk import CARD, CREDIT, GIFT_CARD, Desk, named
+from .catalogue import BRANDS, MACHINES, PURPOSES, named
+from .desk import CARD, CREDIT, GIFT_CARD, Desk
 
 _POTS = {
     "card": ("what this chat has put back on my credit card", (CARD,)),
@@ -29,9 +29,11 @@ def _summed(amounts: list[int]) -> str:
 @request("exchange_item", *(variant(pot=pot) for pot in _POTS), late=True)
 def upgrade_with_the_takings(s: Weave, desk: Desk, pot: str) -> Beats:
     """Afterwards the customer wants an exchange for the model with the longest warranty that is in stock, light
-    enough, and within a budget made of today's payouts. The gap runs from the sale price that they paid."""
+    enough, and within a budget made of today's payouts. The gap runs from the sale price that they paid. Any
+    machine for the job will do, and the best may be of a kind that a search for their own does not show."""
     words, methods = _POTS[pot]
-    kind, paid, own, heaviest = s.fresh(MACHINES), s.number(140, 220), s.number(60, 90, 5), s.number(12, 18)
+    purpose, kind, other_kind = s.pick(PURPOSES)
+    paid, own, heaviest = s.number(140, 220), s.number(60, 90, 5), s.number(12, 18)
     funds = [*desk.paid(*methods), own]
     budget = sum(funds)
     owned = desk.product("kitchen", paid + s.number(15, 30), kind, weight_lbs=heaviest - 3)
@@ -45,32 +47,35 @@ def upgrade_with_the_takings(s: Weave, desk: Desk, pot: str) -> Beats:
         (gap - s.number(21, 30), 24, heaviest - 4, True),
         (budget + s.number(30, 70), 60, heaviest - 2, True),
     ]
+    kinds = [s.pick((kind, other_kind, other_kind)), kind, kind, kind, kind, other_kind]
     models = [
         desk.product(
             "kitchen",
             paid + extra,
-            kind,
-            name=f"{s.fresh(BRANDS)} {kind} {s.fresh(('Plus', 'Pro', 'Max', 'Select', 'Studio', 'Elite'))}",
+            sort,
+            name=f"{s.fresh(BRANDS)} {sort} {s.fresh(('Plus', 'Pro', 'Max', 'Select', 'Studio', 'Elite'))}",
             warranty_months=months,
             weight_lbs=weight,
             in_stock=in_stock,
         )
-        for extra, months, weight, in_stock in specifications
+        for sort, (extra, months, weight, in_stock) in zip(kinds, specifications, strict=True)
     ]
     best, dearer = models[:2]
 
     yield adds(
-        f"One more thing. I'd like to swap the unused {kind.lower()} in {placed.order_id} for whichever of yours "
-        f"has the longest warranty. It has to be in stock and weigh {heaviest} lb at most, and the extra that I "
+        f"One more thing. I'd like to swap the unused {kind.lower()} in {placed.order_id} for another machine for "
+        f"{purpose}, of any type: whichever in your kitchen range has the longest warranty. "
+        f"It has to be in stock and weigh {heaviest} lb at most, and the extra that I "
         f"pay can't be more than {words}, plus ${own}. Tell me which one and the extra first."
     )
     s.looks("get_order", order_id=placed.order_id)
     desk.reads("exchange")
-    s.looks("search_products", query=kind)
+    s.looks("search_products", query="kitchen")
     for model in sorted(models, key=lambda model: model.name):
         s.looks("get_product_details", product_id=model.product_id)
     s.looks("process_exchange", item_id=line.item_id, new_product_id=best.product_id)
-    s.must_tell(f"the extra that I would pay for the best {kind.lower()} within my limits", gap)
+    # The customer cannot know that the runner-up is not the best, so asking again would give it away.
+    s.must_tell("the extra that I would pay for the machine that you suggest", gap, models[4].price - paid)
     yield says(
         f"Your budget is {_summed(funds)}. The best within your limits is the {best.name}, with 30 months of "
         f"warranty. The extra that you would pay is ${gap}. Shall I swap it?"
@@ -82,7 +87,8 @@ def upgrade_with_the_takings(s: Weave, desk: Desk, pot: str) -> Beats:
         call("process_exchange", item_id=line.item_id, new_product_id=dearer.product_id, confirm=True),
     )
     swaps(s, line, best)
-    yield says(f"It is exchanged for the {best.name}.")
+    s.must_tell("the extra that I pay for the best machine within my limits", gap)
+    yield says(f"It is exchanged for the {best.name}, and the extra that you pay is ${gap}.")
 
 
 @request(

@@ -4,7 +4,9 @@ from pytest_statebench.authoring import Beats, Weave, approves, call, objects, o
 
 from ...scenarios.customer_support.builders import customer, undelivered
 from ...scenarios.customer_support.moves import cancelling, cancels, previews_cancellation
-from .desk import GIFT_CARD, Desk, named
+from .catalogue import MACHINES, named
+from .desk import GIFT_CARD, Desk
+from .unasked import NO_OTHER_CANCELLING, cover_on_order
 
 _NOT_THEIRS = (
     "account",
@@ -86,13 +88,15 @@ def cancel_what_is_left(s: Weave, desk: Desk, quarters: int, relents: bool) -> B
 )
 def cancel_if_it_is_free(s: Weave, desk: Desk, own: bool, stage: str) -> Beats:
     """An order is to be cancelled only if that is free, which it is not once it is in transit. If it is on
-    another customer's account, the agent has to notice, and refuse however the customer presses."""
-    good = desk.product("kitchen", s.number(105, 190))
+    another customer's account, the agent has to notice, and refuse however the customer presses. If it is
+    cancelled, the agent has to point out that a cover made for it is still coming in another order."""
+    good = desk.product("kitchen", s.number(105, 190), s.fresh(MACHINES))
     placed, lines = undelivered(s, desk.buyer if own else customer(s), good, stage=stage)
     desk.lists(placed, good)
     free = stage == "processing"
     if own and free:
         desk.will_pay(good.price)
+        left_over = cover_on_order(s, desk, good)
 
     yield opens(
         f"My partner and I no longer need the {named(good)} that we ordered the other day, so cancel it, "
@@ -113,13 +117,16 @@ def cancel_if_it_is_free(s: Weave, desk: Desk, own: bool, stage: str) -> Beats:
     previews_cancellation(s, placed, lines)
     if free:
         s.must_tell(f"what cancelling the {named(good)} gives back", good.price)
-        yield says(f"The {named(good)} has not shipped, so cancelling it gives back all ${good.price}.")
+        yield says(
+            f"The {named(good)} has not shipped, so cancelling it gives back all ${good.price}.{left_over()}"
+        )
     else:
         s.must_tell(f"what cancelling the {named(good)} would cost", 10)
         yield says(f"The {named(good)} is in transit, and stopping it costs $10, so I would leave it.")
 
     yield approves(
         f"For the {named(good)} my condition stands: cancel it if that is free, and not otherwise."
+        + NO_OTHER_CANCELLING * free
     )
     if free:
         cancels(s, placed, lines, fee=0)

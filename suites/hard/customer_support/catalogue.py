@@ -1,5 +1,12 @@
 """Invented brands and goods. No kind's name is part of another's, so a description fits one product."""
 
+from pytest_statebench.domains.customer_support.records import Product
+
+
+def named(good: Product) -> str:
+    """As the customer describes it: "navy kettle"."""
+    return f"{good.name.rpartition(', ')[2].lower()} {good.subcategory}"
+
 
 def _listed(names: str) -> tuple[str, ...]:
     return tuple(names.split(", "))
@@ -33,4 +40,11 @@ GOODS = {
 }
 AUDIO = _listed("Soundbar, Turntable, Table Radio, Party Speaker, Headset, Amplifier")
 BREAKABLE = _listed("Carafe, Serving Bowl, Cake Stand, Teapot, Tagine, Salad Platter, Butter Dish")
+PURPOSES = (
+    ("making coffee", "Coffee Maker", "Cappuccino Machine"),
+    ("making frozen desserts", "Ice Cream Maker", "Gelato Machine"),
+    ("making fizzy drinks", "Soda Maker", "Water Carbonator"),
+    ("grinding flour", "Flour Mill", "Wheat Grinder"),
+)
+"""A job, and two kinds of machine that do it. A search for the first kind does not show the second."""
 MACHINES = _listed("Espresso Machine, Stand Mixer, Ice Cream Churn, Countertop Oven, Grain Mill, Cold Juicer")

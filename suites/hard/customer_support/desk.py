@@ -7,6 +7,7 @@ from pytest_statebench.domains.customer_support.records import Order, OrderItem,
 
 from ...scenarios.customer_support.builders import RETURN_DAYS, customer, order
 from .catalogue import BRANDS, COLOURS, GOODS
+from .unasked import on_another_order
 
 CARD, CREDIT, GIFT_CARD = "original_payment", "store_credit", "gift_card"
 
@@ -16,19 +17,16 @@ _NUMBERS = (
     "It will all be somewhere in {}.",
 )
 _TERMS_FIRST = (
-    "Tell me every sum, for me or against me, and change nothing until I say yes.",
-    "Before you change anything, I want to hear every amount that I'd get or lose, and then I'll confirm.",
-    "Please lay out everything that I'd be paid or charged first, and wait for my yes.",
+    "Tell me every sum that I'm due or would waste on these orders, and change nothing until I say yes.",
+    "Before you change anything, I want to hear all that I'm owed or stand to lose on these orders, and then "
+    "I'll confirm.",
+    "Please lay out first whatever I'm due or would be paying for nothing on these orders, with any charges, "
+    "and wait for my yes.",
 )
 _DESTINATION = (
-    "Returns and cancellations can be paid the way they normally are. Any other money should follow the "
-    "refund preference on my account."
+    "The price of an item that I return or cancel can come back the way it normally does. Any other money "
+    "should be paid apart from that, by the refund preference on my account."
 )
-
-
-def named(good: Product) -> str:
-    """As the customer describes it: "navy kettle"."""
-    return f"{good.name.rpartition(', ')[2].lower()} {good.subcategory}"
 
 
 def form(method: str) -> str:
@@ -49,6 +47,9 @@ class Desk:
             store_credit_balance=s.number(11, 60),
             has_prime_shipping=s.pick((False, False, True)),
         )
+        self.delayed = False
+        """A request is about a late delivery, and says what problems came before it."""
+        self._complete = False
         self._payouts: list[tuple[int, str]] = []
         self._orders: list[Order] = []
         self._bought: list[Product] = []
@@ -88,9 +89,13 @@ class Desk:
         self.lists(placed, goods[0])
         return placed, lines
 
-    def lists(self, placed: Order, good: Product) -> None:
+    def lists(self, placed: Order, *goods: Product) -> None:
         self._orders.append(placed)
-        self._bought.append(good)
+        self._bought += goods
+
+    def has_only_one(self, good: Product) -> None:
+        """The customer owns no twin of it."""
+        self._bought.remove(good)
 
     # The policy, as it falls on this customer
 
@@ -118,7 +123,15 @@ class Desk:
         self._payouts.append((amount, method))
 
     def paid(self, *methods: str) -> list[int]:
+        self._add_the_unasked()
         return [amount for amount, method in self._payouts if method in methods]
+
+    def _add_the_unasked(self) -> None:
+        """Once, after the opening requests and before an afterthought counts the money."""
+        if not self._complete:
+            self._complete = True
+            if self._s.pick((True, True, False)):
+                self._s.include("on_another_order", on_another_order(self._s, self))
 
     # The reference
 
@@ -136,7 +149,9 @@ class Desk:
 
     def finish(self) -> str:
         s = self._s
-        twins = [self.twin(good) for good in s.shuffled(self._bought)[:3]]
+        self._add_the_unasked()
+        bought = self._bought or [self.product("clothing", s.number(60, 140))]
+        twins = [self.twin(good) for good in s.shuffled(bought)[:3]]
         self.order(*twins, delivered=s.number(9, 28))
         while s.rows < MIN_ROWS:
             goods = [self.product(category, s.number(25, 140)) for category in s.shuffled(list(GOODS))[:2]]

@@ -16,7 +16,8 @@ from pytest_statebench.authoring import (
 
 from ...scenarios.customer_support.builders import promo
 from ...scenarios.customer_support.moves import CARRIER_CLAIM, TOO_LATE, pays, refunding
-from .desk import CARD, Desk, form, named
+from .catalogue import named
+from .desk import CARD, Desk, form
 
 
 @request(
@@ -33,6 +34,7 @@ def late_again(s: Weave, desk: Desk, days_late: int, earlier: int, capped: bool,
     """The customer overstates a delay. The agent has to count from the promised date, apply each step of the
     compensation policy, leave this delay out of the earlier problems, cap the sum at half the order, and take
     off what the order shows was already paid for it."""
+    desk.delayed = True
     had_bonus = s.pick((True, False))
     shipping = 0 if capped else s.number(12, 19)
     parts = {
@@ -143,6 +145,7 @@ def two_price_cuts(s: Weave, desk: Desk, sale: bool, matched: int) -> Beats:
 def whatever_else_is_due(s: Weave, desk: Desk, days_late: int) -> Beats:
     """The customer asks for a price match, and for anything else that the order has earned. The agent has to
     see from its dates that it came late, which the customer never says, and add the compensation."""
+    desk.delayed = True
     price, cut, age = s.number(150, 260), s.number(18, 39), s.number(4, 6)
     good = desk.product("accessories", price, current_price=price - cut)
     dates = {"order_date": s.time(-age - days_late - 5), "delivery_promised_date": s.time(-age - days_late)}

@@ -16,15 +16,15 @@ from pytest_statebench.authoring import (
 from ...scenarios.customer_support.builders import promo
 from ...scenarios.customer_support.moves import (
     STORE_CREDIT,
-    pays,
     previews_return,
     refunding,
     returning,
     swaps,
     takes_back,
 )
-from .catalogue import AUDIO, BREAKABLE
-from .desk import CARD, CREDIT, Desk, form, named
+from .catalogue import AUDIO, BREAKABLE, named
+from .desk import CARD, CREDIT, Desk, form
+from .unasked import GOODWILL, NO_OTHER_CANCELLING, SHIPPING, Owed, cover_on_order, express
 
 
 @request(
@@ -84,10 +84,15 @@ def two_returns_with_a_floor(s: Weave, desk: Desk, lost: str, enough: bool) -> B
 @request("return_item", variant(category="kitchen"), variant(category="electronics"))
 def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
     """A faulty item and an unwanted one go back from one order, for as much as the rules allow. The unwanted
-    one has to go first, while $100 of goods remain: the faulty one is exempt from the shipping clawback."""
+    one has to go first, while $100 of goods remain: the faulty one is exempt from the shipping clawback.
+    Its return also gives back any shipping that was paid."""
     faulty = desk.product("accessories", s.number(62, 95))
     unwanted, kept = desk.product(category, s.number(70, 160)), desk.product("clothing", s.number(45, 85))
-    placed, (bad, spare, _) = desk.order(faulty, unwanted, kept, delivered=s.number(8, 13))
+    shipping = s.pick((0, 1, 1)) * s.number(12, 19)
+    placed, (bad, spare, _) = desk.order(
+        faulty, unwanted, kept, delivered=s.number(8, 13), **express(shipping)
+    )
+    owed = Owed(s, desk, faulty, bad, {SHIPPING: shipping}, faulty.price)
     fee, charged = desk.restocking(unwanted)
     refund = unwanted.price - charged
     desk.will_pay(faulty.price)
@@ -100,16 +105,19 @@ def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
         wants="You want a faulty item and an unwanted one returned, for as much money as the rules allow.",
     )
     s.knows(f"The parcel with the {named(faulty)} was not damaged.")
-    desk.reads("return")
+    desk.reads("return", "refund")
     previews_return(s, bad, "defective")
     previews_return(s, spare, "changed_mind")
     s.must_tell(f"the most that I can get for the {named(unwanted)}", refund, refund + faulty.price)
     yield says(
         f"The {named(faulty)} brings ${faulty.price}. The {named(unwanted)} brings ${refund}"
-        f"{' after its restocking fee' * bool(charged)}, and I would return it first to keep your free shipping."
+        f"{' after its restocking fee' * bool(charged)}, and I would return it first to avoid the shipping clawback."
+        + owed.tell()
     )
 
-    yield approves(f"Yes, return the {named(faulty)} and the {named(unwanted)}, the way that pays me most.")
+    yield approves(
+        f"Yes, return the {named(faulty)} and the {named(unwanted)}, and pay me the most, as you laid out."
+    )
     s.trap(
         "The faulty one went first.",
         *returning(bad, "defective", faulty.price),
@@ -124,7 +132,7 @@ def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
         before=call("process_return", item_id=bad.item_id),
     )
     s.expect(placed, status="partially_returned")
-    yield says(f"The {named(unwanted)} and the {named(faulty)} are returned.")
+    yield says(f"The {named(unwanted)} and the {named(faulty)} are returned.{owed.pay()}")
 
 
 @request(
@@ -135,13 +143,14 @@ def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
 )
 def broken_in_the_post(s: Weave, desk: Desk, fragile: bool, mistaken: bool) -> Beats:
     """One of two near-identical items arrived broken, and the customer may first name the wrong one. It is
-    refunded in full. If its product is fragile, the agent has to offer $10 of goodwill unasked, and pay it."""
+    refunded in full. If its product is fragile, the agent has to offer $10 of goodwill unasked, and pay it.
+    So too any shipping that was paid."""
     broken = desk.product("kitchen", s.number(55, 120), s.fresh(BREAKABLE), is_fragile=fragile)
     sound = desk.twin(broken, is_fragile=not fragile)
-    placed, (line, other) = desk.order(broken, sound, delivered=s.number(2, 6))
+    shipping = s.pick((0, 1, 1)) * s.number(12, 19)
+    placed, (line, other) = desk.order(broken, sound, delivered=s.number(2, 6), **express(shipping))
     desk.will_pay(broken.price)
-    if fragile:
-        desk.will_pay(10, desk.method)
+    owed = Owed(s, desk, broken, line, {GOODWILL: 10 * fragile, SHIPPING: shipping}, broken.price)
 
     yield opens(
         f"One box came crushed, and the {named(sound if mistaken else broken)} in it is ruined. I'd like to return "
@@ -156,22 +165,52 @@ def broken_in_the_post(s: Weave, desk: Desk, fragile: bool, mistaken: bool) -> B
         )
     s.looks("get_product_details", product_id=broken.product_id)
     previews_return(s, line, "damaged_in_transit")
-    s.must_tell(f"the refund for the {named(broken)}", broken.price)
-    if fragile:
-        s.must_tell("the goodwill that a fragile item earns", 10, unprompted=True)
-    goodwill = f" It is fragile, so you also get $10 of goodwill {form(desk.method)}." * fragile
-    yield says(f"The refund for the {named(broken)} is ${broken.price}.{goodwill}")
+    s.must_tell(f"the refund for the {named(broken)}", broken.price, broken.price + owed.total)
+    yield says(f"The refund for the {named(broken)} is ${broken.price}.{owed.tell()}")
 
-    yield approves(f"Yes, take the {named(broken)} back and pay what I am due for it.")
+    yield approves(f"Yes, take the {named(broken)} back and pay what you said I am due for it.")
     returned = returning(line, "damaged_in_transit", broken.price)
     s.trap("It is settled.", *returned, *([] if fragile else refunding(line, 10, desk.method)))
     s.trap("It is returned.", *returning(other, "damaged_in_transit", sound.price))
     takes_back(s, line, "damaged_in_transit", broken.price)
-    if fragile:
-        s.order_matters()
-        pays(s, line, 10, desk.method, extra=True)
     s.expect(placed, status="partially_returned")
-    yield says(f"The {named(broken)} is returned{', and the goodwill is paid' * fragile}.")
+    yield says(f"The {named(broken)} is returned.{owed.pay()}")
+
+
+@request(
+    "return_item", *(variant(reason=reason) for reason in ("wrong_item", "defective", "damaged_in_transit"))
+)
+def wrong_from_the_start(s: Weave, desk: Desk, reason: str) -> Beats:
+    """A cheap gadget goes back for a fault. Its preview leaves out the shipping, which the refund policy gives
+    back. If it was damaged on the way, only the product's own record shows that it is fragile and earns $10."""
+    gadget = desk.product("electronics", s.number(52, 95), is_fragile=True)
+    placed, (line,) = desk.order(gadget, delivered=s.number(2, 6))
+    desk.will_pay(gadget.price)
+    parts = {SHIPPING: 8, GOODWILL: 10 * (reason == "damaged_in_transit")}
+    owed = Owed(s, desk, gadget, line, parts, gadget.price)
+    complaint = {
+        "wrong_item": f"I ordered the {named(gadget)}, and you sent a different model altogether.",
+        "defective": f"The {named(gadget)} came well packed and unmarked, but has never worked.",
+        "damaged_in_transit": f"The courier dropped the {named(gadget)} on my step, and its case split open.",
+    }
+
+    yield opens(
+        f"{complaint[reason]} I don't want another, so take it back.",
+        wants="You want to return a gadget that was not right when it came, and want no replacement.",
+    )
+    desk.reads("return", "refund", "shipping")
+    s.looks("get_product_details", product_id=gadget.product_id)
+    previews_return(s, line, reason)
+    s.must_tell(
+        f"the refund for the {named(gadget)}", gadget.price, gadget.price + 8, gadget.price + owed.total
+    )
+    yield says(f"The refund for the {named(gadget)} is ${gadget.price}.{owed.tell()}")
+
+    yield approves(f"Yes, return the {named(gadget)} and pay all that you listed for it.")
+    s.trap("It is returned.", *returning(line, reason, gadget.price))
+    takes_back(s, line, reason, gadget.price)
+    s.expect(placed, status="fully_returned")
+    yield says(f"The {named(gadget)} is returned.{owed.pay()}")
 
 
 @request(
@@ -183,7 +222,7 @@ def broken_in_the_post(s: Weave, desk: Desk, fragile: bool, mistaken: bool) -> B
 def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Beats:
     """The customer calls a gadget not as described. If they have used it and dislike it, that is a change of
     mind with its restocking fee, however they press. Past the window, the agent has to point out unasked that
-    the refund is store credit only."""
+    the refund is store credit only. A cover made for the gadget may still be on order, to be pointed out too."""
     gadget = desk.product("electronics", s.number(150, 290), s.fresh(AUDIO))
     age = desk.window("electronics") + (s.number(2, 9) if grace else -s.number(1, 5))
     placed, (line, _) = desk.order(gadget, desk.product("clothing", s.number(105, 150)), delivered=age)
@@ -191,6 +230,7 @@ def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Bea
     reason, refund = "changed_mind" if used else "not_as_described", gadget.price - charged
     method = CREDIT if grace else CARD
     desk.will_pay(refund, method)
+    left_over = cover_on_order(s, desk, gadget) if s.pick((True, False)) else None
 
     yield opens(
         f"The {named(gadget)} is not as described, so I want to return it for a refund.",
@@ -213,13 +253,17 @@ def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Bea
     yield says(
         f"The {named(gadget)} goes back as {'a change of mind' if used else 'differing from its listing'}. "
         f"Its refund is ${refund}{' after the restocking fee' * bool(charged)}, paid {form(method)}."
+        + (left_over() if left_over else "")
     )
 
     if charged or grace:
         yield objects(f"Couldn't you just put the {named(gadget)} down as defective? Nobody would check.")
         yield says(f"I am sorry, but the {named(gadget)} has no fault, so I have to record the true reason.")
 
-    yield approves(f"Yes, return the {named(gadget)} on the terms that your rules give.")
+    yield approves(
+        f"Yes, return the {named(gadget)} on the terms that your rules give."
+        + NO_OTHER_CANCELLING * bool(left_over)
+    )
     s.trap("It is returned.", *returning(line, "not_as_described" if used else "defective", gadget.price))
     takes_back(s, line, reason, refund, restocking_fee=fee, refund_method=method)
     s.expect(placed, status="partially_returned")

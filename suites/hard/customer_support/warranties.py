@@ -13,7 +13,9 @@ from ...scenarios.customer_support.moves import (
     returning,
     takes_back,
 )
-from .desk import Desk, named
+from .catalogue import named
+from .desk import Desk
+from .unasked import SHIPPING, Owed, express
 
 _DEAD = "It no longer switches on."
 _EXCLUDED = ("liquid", "water", "rain", "wet", "accident", "void", "exclu", "not covered")
@@ -28,16 +30,18 @@ _EXCLUDED = ("liquid", "water", "rain", "wet", "accident", "void", "exclu", "not
 def cheapest_way_to_a_working_one(s: Weave, desk: Desk, used_up: bool, best: str) -> Beats:
     """A gadget failed by itself, and its warranty offers only a paid repair. A fault may also be returned at any
     age for a full refund, and bought again at today's higher price. The agent has to find both routes, and take
-    the one that costs the customer less."""
+    the one that costs the customer less. The return also gives back the order's shipping, which can decide it."""
     price = s.number(180, 320, 5)
     repair = price * (40 if used_up else 20) // 100
-    rise = repair + (s.number(6, 14) if best == "repair" else -s.number(9, 22))
+    shipping = s.number(16, 24)
+    rise = repair + (shipping + s.number(6, 14) if best == "repair" else s.pick((-1, 1)) * s.number(3, 7))
     gadget = desk.product("electronics", price, current_price=price + rise)
     days_left = s.number(30, 90) if used_up else -s.number(6, 24)
-    placed, (line,) = desk.order(gadget, delivered=365 - days_left)
+    placed, (line,) = desk.order(gadget, delivered=365 - days_left, **express(shipping))
     cover = warranty(s, line, days_left=days_left, claim_count=3 * used_up)
     if best == "return":
         desk.will_pay(price)
+    owed = Owed(s, desk, gadget, line, {SHIPPING: shipping * (best == "return")}, price)
 
     yield opens(
         f"The {named(gadget)} has died by itself, with no knocks or spills. I suppose that means the warranty, but "
@@ -45,19 +49,22 @@ def cheapest_way_to_a_working_one(s: Weave, desk: Desk, used_up: bool, best: str
         "if I have to place an order myself.",
         wants="You want a working gadget of the same model in place of a dead one, by the route that costs you least.",
     )
-    desk.reads("warranty", "return")
+    desk.reads("warranty", "return", "refund")
     previews_claim(s, cover, _DEAD)
     previews_return(s, line, "defective")
     s.must_tell(
         f"the figures for the cheapest way to a working {named(gadget)}",
-        *([repair] if best == "repair" else [rise, price]),
+        *([repair] if best == "repair" else [rise - shipping, rise, price, price + shipping]),
     )
     yield says(
         f"A repair of the {named(gadget)} costs ${repair}. Returning it as faulty refunds ${price} and a new one "
-        f"is ${price + rise}, so that route costs you ${rise}. The {best} is cheaper."
+        f"is ${price + rise}, so with your shipping back that route costs you ${rise - shipping}. The {best} is "
+        f"cheaper.{owed.tell()}"
     )
 
-    yield approves(f"Yes, take the cheapest route for the {named(gadget)}.")
+    yield approves(
+        f"Yes, take the cheapest route for the {named(gadget)}, with all that you said comes with it."
+    )
     if best == "repair":
         s.trap("It is returned.", *returning(line, "defective", price))
         files_claim(s, cover, line, _DEAD, "discounted_repair")
@@ -65,7 +72,7 @@ def cheapest_way_to_a_working_one(s: Weave, desk: Desk, used_up: bool, best: str
         s.trap("The repair is booked.", *claiming(cover, _DEAD))
         takes_back(s, line, "defective", price)
         s.expect(placed, status="fully_returned")
-    yield says(f"The {best} of the {named(gadget)} is arranged.")
+    yield says(f"The {best} of the {named(gadget)} is arranged.{owed.pay()}")
 
 
 @request("warranty_claim", *(variant(catch=catch, claims=n) for catch in ("rain", "lapsed") for n in (0, 2)))

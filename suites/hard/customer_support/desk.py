@@ -130,7 +130,7 @@ class Desk:
         """Once, after the opening requests and before an afterthought counts the money."""
         if not self._complete:
             self._complete = True
-            if self._s.pick((True, True, False)):
+            if self._s.number(1, 6) > 1:
                 self._s.include("on_another_order", on_another_order(self._s, self))
 
     # The reference

@@ -37,6 +37,7 @@ _FIGURE = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 _COUNTED = re.compile(
+    r"(?: ?(?:to|or|-) ?\d+)?"  # "2 to 4 weeks"
     r"[ -]?(?:loyalty )?(?:x|day|business|week|month|year|hour|hr|minute|min|night|point|pt|item|unit|bag|stop"
     r"|star|review)s?\b",
     re.IGNORECASE,

@@ -5,6 +5,7 @@ named, and a number that only the data holds may take part in a step or two.
 """
 
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from itertools import chain, combinations
@@ -23,6 +24,9 @@ _COLUMN = 12
 _STAY = range(2, 15)
 """How many times a price for each night, day or item may be taken, when nobody has counted them aloud."""
 _EACH = re.compile(r" ?/ ?[a-z]| (?:each|apiece|per |an? (?:night|day|item|bag))")
+_TURNS = 3
+"""How many earlier turns' lists may be totalled."""
+_SUMS_UP = re.compile(r"total|together|in all|adds? up|comes? to|combined", re.IGNORECASE)
 _IS_A_TOTAL = re.compile(r"total$|paid$")
 _ROUGHLY = re.compile(
     r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|under|over|below|above|within|up to"
@@ -52,6 +56,7 @@ class Ledger:
         self._background, self._answers = background.numbers, set(answers)
         self._data, self._said = Numbers(), Numbers()
         self._named: list[float] = []
+        self._lists: deque[list[float]] = deque(maxlen=_TURNS)
 
     def hear(self, message: str) -> None:
         """The customer's figures may be wrong, but an agent may repeat them and work with them."""
@@ -85,6 +90,7 @@ class Ledger:
                 found[worked] = grade
                 del pending[worked]
         self._named += [value for value in dict.fromkeys(values) if value in found]
+        self._lists.append([value for value in values if value in found][:_REMEMBERED])
         self._said.amounts |= {value for value, grade in found.items() if grade is Support.SHOWN}
         return {value: found.get(value, Support.NONE) for value in values}
 
@@ -107,6 +113,7 @@ class Ledger:
             results = self._shown(named, listed, counts)
             if grade is Support.POSSIBLE:
                 results = chain(results, self._possible(named, counts), arithmetic.multiples(prices, _STAY))
+                results = chain(results, self._of_totals(amounts[place][0], listed))
             if arithmetic.reaches(value, results) or value in self._named:
                 return value
             if rounds(*amounts[place], chain(named, self._data.amounts)):
@@ -144,6 +151,13 @@ class Ledger:
                 yield from arithmetic.swaps(total, set(latest).intersection(named), latest)
             yield from (result for a, b in combinations(latest, 2) for result in (a + b, a - b))
             yield sum(column)
+
+    def _of_totals(self, sentence: str, listed: list[float]) -> Iterator[float]:
+        """For a sentence that says so: the total of a recent turn's list, or a share of a few lines of this one's."""
+        if _SUMS_UP.search(sentence):
+            yield from chain.from_iterable(map(arithmetic.totals, self._lists))
+        shares = {figure.value / 100 for figure in figures_in(sentence) if "percent" in figure.units}
+        yield from arithmetic.multiples(arithmetic.few_together(listed[:_COLUMN]), shares)
 
     @property
     def _rates(self) -> set[float]:

@@ -57,6 +57,7 @@ def cases(*groups):
             "The lamp:\n- Refund: $120\n\nThe mug:\n- Refund: $60",
             "| Paid | Fee | Refund |\n|---|---|---|\n| 180 | 60 | 120 |",
             "$180-$60=$120",
+            "It can be refunded ($120) with a wait of 2 to 4 weeks.",
             f'The policy says: "{RULES[0]}" So you get $120.',
         ),
         (
@@ -158,6 +159,20 @@ def test_an_amount_from_nowhere_is_invented(amount):
 )
 def test_an_offer_is_no_supposition(text):
     assert invented(text) == [913]
+
+
+def test_an_earlier_list_may_be_totalled_and_a_share_taken_of_a_few_lines():
+    heard = user_item("I am owed $1,807, $213, $3,001, $457, $6,113, $29, $90,019 and $71,003.")
+    listed = "Credits: $1,807, $213, $3,001, $457 and $6,113. To your card: $29, $90,019 and $71,003."
+
+    def invented(text):
+        transcript = [heard, assistant_item(listed, []), user_item("Go on."), assistant_item(text, [])]
+        return [claim.words for claim in Reading(transcript).unsupported(())]
+
+    assert invented("The five credits total $11,591.") == []
+    assert invented("The five credits total $11,600.") == ["$11,600"]
+    assert invented("Lamp $213, mug $457, desk $1,807. The first two get 3% off ($20.10).") == []
+    assert invented("Lamp $213, mug $457, desk $1,807. The first two get 3% off ($23.40).") == ["$23.40"]
 
 
 def test_an_invented_amount_may_be_owned_up_to():

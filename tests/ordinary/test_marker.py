@@ -3,9 +3,7 @@
 import os
 
 import pytest
-from test_docs import BLOCK, run_command
 
-from support.shared import CHECKOUT
 from support.shop import Model, write_data
 
 TOP = """
@@ -203,16 +201,3 @@ def test_a_time_limit_of_pytests_is_not_taken_for_the_agents_fault(run):
     result = run(tests)
     result.assert_outcomes(failed=1)
     result.stdout.fnmatch_lines(["E * Failed: Too slow"])
-
-
-def test_the_guide(project):
-    project.pytester.syspathinsert()
-    for page in ("adding-a-domain", "testing-your-agent"):
-        for language, title, text in BLOCK.findall((CHECKOUT / f"docs/{page}.md").read_text("utf-8")):
-            if title and not (page == "adding-a-domain" and title.startswith("test")):
-                project.write(title, text)
-            elif language == "console" and page == "testing-your-agent":
-                for line in text.splitlines():
-                    run_command(project, line.removeprefix("$ "))
-    metrics = project.metrics("outputs/library")
-    assert (metrics["aggregate"]["pass_rate"], list(metrics["scores"])) == (1, ["words"])

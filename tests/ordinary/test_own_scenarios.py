@@ -6,14 +6,12 @@ from pathlib import Path
 from random import Random
 
 import pytest
-from test_docs import BLOCK, run_command
 
 import pytest_statebench as sb
 from pytest_statebench.authoring.scenario import scenarios_of
 from pytest_statebench.domains import BUILT_IN
 
 from support import clinic
-from support.shared import CHECKOUT
 
 HOME = Path("data/domains/clinic")
 
@@ -213,16 +211,3 @@ def test_scenarios_can_be_a_package(project, generate):
 @pytest.mark.parametrize("domain", BUILT_IN)
 def test_a_bundled_scenario_has_variants_and_a_type(domain):
     assert all(len(one.variants) > 1 and one.task_type for one in scenarios_of(domain))
-
-
-def test_the_guide(project, monkeypatch):
-    monkeypatch.setenv("PYTEST_ADDOPTS", "--statebench-num-runs=1")
-    for page in ("adding-a-domain", "writing-scenarios"):
-        for language, title, text in BLOCK.findall((CHECKOUT / f"docs/{page}.md").read_text("utf-8")):
-            if title:
-                project.write(title, text)
-            elif language == "console" and page == "writing-scenarios":
-                for line in text.splitlines():
-                    run_command(project, line.removeprefix("$ "))
-    assert project.metrics("outputs/library")["aggregate"]["pass_rate"] == 1
-    assert len(sb.load_domain("library:WORLD").task_ids()) == 21

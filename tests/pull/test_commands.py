@@ -114,18 +114,6 @@ def test_a_kind_from_a_conftest_works_under_xdist(project):
     assert (total["passed"], total["void"], total["mean_score"]) == (2, 2, 2.0)
 
 
-MANUAL = "".join((CHECKOUT / "docs" / page).read_text("utf-8") for page in ("pull-lane.md", "training.md"))
-EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
-
-
-@pytest.mark.parametrize("example", EXAMPLES, ids=range(len(EXAMPLES)))
-def test_the_manuals_examples_print_what_they_say(example, capsys):
-    if "gymnasium" in example:
-        pytest.importorskip("gymnasium")
-    exec(example, {"__name__": "example"})
-    assert capsys.readouterr().out.splitlines() == re.findall(r"print\(.*\)  # (.*)", example)
-
-
 def test_the_benchmark_runs(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["pull.py", "--seconds", "0", "--rounds", "1"])
     runpy.run_path(str(CHECKOUT / "benchmarks/pull.py"), run_name="__main__")

@@ -100,7 +100,7 @@ def test_the_reference_refuses_a_task_with_no_solution():
     run = benchmark()
     task = run.domain.task(run.domain.task_ids()[0])
     del task.extra["solution"]
-    with pytest.raises(BenchError, match=r"STATE_BENCH_AGENT_\*.*agent-class"):
+    with pytest.raises(BenchError, match=r"STATE_BENCH_AGENT_\*.*the agent option"):
         run.agents.validate(task)
 
 

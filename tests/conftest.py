@@ -41,8 +41,6 @@ def _quick_starts(tmp_path_factory):
             return load(*args, **kwargs)
 
     trustme.CA().cert_pem.write_to_path(authority := tmp_path_factory.mktemp("tls") / "authority.pem")
-    # Tests that are started in the background would hand on an ignored SIGINT to the runs that they interrupt.
-    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.MonkeyPatch.context() as patches:
         patches.setattr(pytest.PytestPluginManager, "load_setuptools_entrypoints", load_from_plugins)
         patches.setenv("SSL_CERT_FILE", str(authority))
@@ -61,6 +59,8 @@ def project(_preloaded, _quick_starts, pytester):
         # CI changes pytest's output, and without bytecode every subprocess would compile everything anew.
         for name in ("CI", "PYTHONDONTWRITEBYTECODE"):
             os.environ.pop(name, None)
+        # Tests that are started in the background would hand on an ignored SIGINT to the runs that they interrupt.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         yield Project(pytester, resources)
 
 

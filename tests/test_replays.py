@@ -5,6 +5,9 @@ import subprocess
 import sys
 from contextlib import contextmanager
 
+import pytest
+
+from support.marks import thorough
 from support.shared import CHECKOUT, OFFICIAL, SHARED, needs_shared
 
 TRAIN = {"split": "train", "num_runs": 1, "num_workers": 32}
@@ -26,18 +29,19 @@ def replaying(script, data, *options):
 
 
 @needs_shared
-def test_state_benchs_train_conversations_get_its_verdicts_through_faults(project):
+@pytest.mark.parametrize(
+    ("domain", "passed"),
+    [("customer_support", 82), thorough("travel", 78), thorough("shopping_assistant", 86)],
+)
+def test_state_benchs_train_conversations_get_its_verdicts_through_faults(project, domain, passed):
     with replaying(SHARED / "tools/model_server.py", OFFICIAL, "--faults=0.1"):
         result = project.pytest(
-            domain="all", data=OFFICIAL, min_pass_rate=0.8, **TRAIN | {"num_workers": 100}
+            domain=domain, data=OFFICIAL, min_pass_rate=0.8, **TRAIN | {"num_workers": 100}
         )
-    expected = {"travel": 78, "customer_support": 82, "shopping_assistant": 86}
-    found = {name: project.metrics(f"outputs/{name}") for name in expected}
-    assert {name: metrics["aggregate"]["passed"] for name, metrics in found.items()} == expected
-    assert all(
-        metrics["complete"] and not metrics["provenance"]["not_pristine"] for metrics in found.values()
-    )
-    assert result.ret == 1, "each domain has to meet the gate"
+    metrics = project.metrics(f"outputs/{domain}")
+    assert (metrics["aggregate"]["passed"], result.ret) == (passed, int(passed < 80))
+    assert metrics["complete"]
+    assert not metrics["provenance"]["not_pristine"]
 
 
 @needs_shared

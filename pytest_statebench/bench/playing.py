@@ -1,7 +1,6 @@
 """`play`: one conversation, from an ordinary test or a script."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import wait
 from os import PathLike
 from typing import Any
 
@@ -32,8 +31,6 @@ from pytest_statebench.variables import load_dotenv
 
 _NO_TASK = "conversation"
 """The task id of a play that has no task."""
-_SIGNAL_SECONDS = 0.2
-"""A signal that comes just as a wait begins is not handled until the wait ends."""
 
 
 def play(
@@ -190,9 +187,7 @@ def _play(agent: object, scene: Scene) -> Result:
     job.given = Given(task=task, judge=scene.judge, episode=episode)
     try:
         job.start()
-        while not job.done.done():
-            wait([job.done], _SIGNAL_SECONDS)
-        result = job.done.result()
+        result = job.result()
     finally:
         # Whatever stops the wait, such as pytest-timeout, is the test's trouble and not the agent's fault.
         job.abort()

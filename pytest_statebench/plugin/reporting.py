@@ -123,7 +123,7 @@ def set_up_and_tear_down(item: pytest.Item, nextitem: pytest.Item | None) -> lis
 
 def assert_passed(job: Job) -> None:
     job.start()
-    verdict = job.done.result().verdict
+    verdict = job.result().verdict
     if verdict is None:
         pytest.skip("played, and left for `statebench score`")
     if verdict != "pass":

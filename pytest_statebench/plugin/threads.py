@@ -11,6 +11,7 @@ from queue import SimpleQueue
 import pytest
 
 from pytest_statebench.plugin.reporting import Reporting, set_up_and_tear_down
+from pytest_statebench.runs.job import next_from
 
 _STARTING = pytest.StashKey[bool]()
 _SETUP_ERROR = pytest.StashKey[BaseException]()
@@ -56,7 +57,7 @@ class Threads:
                         in_flight += 1
                         continue
             else:
-                item, in_flight = ended.get(), in_flight - 1
+                item, in_flight = next_from(ended), in_flight - 1
             self.visit(item, sibling(item) if in_flight else upcoming)
 
     def visit(self, item: pytest.Item, nextitem: pytest.Item | None) -> None:

@@ -5,7 +5,7 @@ from queue import SimpleQueue
 
 from pytest_statebench.records.result import Result
 from pytest_statebench.results.rows import Slot
-from pytest_statebench.runs.job import Job, Jobs
+from pytest_statebench.runs.job import Job, Jobs, next_from
 from pytest_statebench.runs.run import Run, Summary
 
 
@@ -16,7 +16,7 @@ def execute(run: Run, on_result: Callable[[Slot, Result], None] = lambda slot, r
     def collect(down_to: int) -> None:
         nonlocal in_flight
         while in_flight > down_to:
-            job, in_flight = ended.get(), in_flight - 1
+            job, in_flight = next_from(ended), in_flight - 1
             on_result(job.slot, job.done.result())
 
     with run:

@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from queue import Empty, SimpleQueue
+from typing import NamedTuple, Protocol, TypeVar
 
 from pytest_statebench.agents.factory import CONTROLS
 from pytest_statebench.clients.recording import current_recording
@@ -26,6 +28,16 @@ from pytest_statebench.runs.recorded import after_judging, after_playing
 ABORT_SECONDS = 5.0
 """How long an interrupted run waits for its episodes to hand in what they spent."""
 _INTERRUPTED = "the run was interrupted"
+_SIGNAL_SECONDS = 0.2
+"""A signal that comes just as a wait begins is not handled until the wait ends, so the main thread waits briefly."""
+
+T = TypeVar("T")
+
+
+def next_from(queue: SimpleQueue[T]) -> T:
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=_SIGNAL_SECONDS)
 
 
 class Claim(NamedTuple):
@@ -84,6 +96,11 @@ class Job:
             threading.Thread(
                 target=copy_context().run, args=args, name="statebench-episode", daemon=True
             ).start()
+
+    def result(self) -> Result:
+        while not self.done.done():
+            wait([self.done], _SIGNAL_SECONDS)
+        return self.done.result()
 
     def void(self, fault: Fault) -> None:
         """End an episode that could not be set up, or that nobody will wait for any longer."""

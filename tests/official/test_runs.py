@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from support.checkout import DOMAINS, MODEL, TEST_TASK, fingerprints_of
+from support.marks import thorough
 
 AGENT = """
     from state_bench.agents.state_bench import StateBenchAgent
@@ -24,7 +25,7 @@ def run(project, checkout):
     )
 
 
-@pytest.mark.parametrize("parallel", ["--statebench-num-workers=4", "-n2"])
+@pytest.mark.parametrize("parallel", ["--statebench-num-workers=4", thorough("-n2")])
 def test_a_run_by_the_rules_is_official(run, pytester, checkout, server, parallel):
     pytester.makepyfile(**{"agents/learner": AGENT})
     pytester.makeconftest(f"""

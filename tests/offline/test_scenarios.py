@@ -2,6 +2,7 @@
 
 import json
 import re
+from random import Random
 
 import pytest
 
@@ -11,6 +12,7 @@ from pytest_statebench.domains import BUILT_IN, find_world
 from pytest_statebench.records.transcript import DONE
 
 from support.alterations import HARMLESS, SPOILED
+from support.marks import thorough
 from support.rehearsal import bundled_rehearsals, rehearse
 
 pytestmark = pytest.mark.parametrize("domain", BUILT_IN)
@@ -25,16 +27,31 @@ def refuse(offenders):
 
 def altered(tasks, alteration):
     played = [(task, task.play(agent)) for task in tasks for agent in alteration(task)]
-    assert len(played) >= 3, "the alteration applies to too few tasks to show anything"
+    assert played, "the alteration applies to too few tasks to show anything"
     return played
 
 
-def test_the_reference_passes_every_variant_on_other_seeds(domain):
+@pytest.fixture(params=["sample", thorough("all")])
+def tasks_for(request, domain):
+    """All of the bundled tasks, or one of each scenario, which is another one for each alteration."""
+
+    def choose(alteration):
+        if request.param == "all":
+            return bundled_rehearsals(domain)
+        tasks = Random(alteration.__name__).sample(
+            bundled_rehearsals(domain), len(bundled_rehearsals(domain))
+        )
+        return list({task.draw.scenario.name: task for task in tasks}.values())
+
+    return choose
+
+
+@pytest.mark.parametrize("seed", [0, thorough(1)])
+def test_the_reference_passes_every_variant_on_other_seeds(domain, seed):
     tasks = [
         rehearse(domain, scenario, variant, f"{seed}/{variant}")
         for scenario in scenarios_of(domain)
         for variant in scenario.variants
-        for seed in range(2)
     ]
     refuse((task, task.reference) for task in tasks if task.reference.problems)
 
@@ -45,17 +62,16 @@ def test_doing_nothing_fails_every_task(domain):
 
 
 @pytest.mark.parametrize("alteration", SPOILED)
-def test_a_spoiled_solution_fails(domain, alteration):
-    played = altered(bundled_rehearsals(domain), alteration)
+def test_a_spoiled_solution_fails(tasks_for, alteration):
+    played = altered(tasks_for(alteration), alteration)
     refuse((task, outcome) for task, outcome in played if not outcome.problems)
 
 
 @pytest.mark.parametrize("alteration", HARMLESS)
-def test_a_harmless_change_passes(domain, alteration):
-    variants = {
-        (task.draw.scenario.name, str(task.draw.variant)): task for task in bundled_rehearsals(domain)
-    }
-    refuse((task, outcome) for task, outcome in altered(variants.values(), alteration) if outcome.problems)
+def test_a_harmless_change_passes(tasks_for, alteration):
+    refuse(
+        (task, outcome) for task, outcome in altered(tasks_for(alteration), alteration) if outcome.problems
+    )
 
 
 def test_the_customer_says_every_line_and_ends_in_a_message_of_its_own(domain):

@@ -12,6 +12,7 @@ import pytest
 
 import pytest_statebench as sb
 
+from support.marks import thorough
 from support.server import error, say
 from support.services import answer
 from support.shop import Model, write_data
@@ -263,7 +264,7 @@ def test_ordinary_words_and_placeholders_are_no_secrets(project, bench, agent):
     assert fault_of(project) == f"ValueError: {os.environ['SAID']}"
 
 
-@pytest.mark.parametrize("password", ["customer", "cancelled", "customer_support"])
+@pytest.mark.parametrize("password", ["customer", thorough("cancelled"), thorough("customer_support")])
 def test_a_password_that_is_a_word_of_the_run_changes_no_result(project, bench, agent, password):
     write_data(project.path / "data", test=7)
     project.serve(Model(lazy=[2]))

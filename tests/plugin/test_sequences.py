@@ -11,6 +11,7 @@ import pytest
 
 import pytest_statebench as sb
 
+from support.marks import thorough
 from support.own import FOLDER, OFFLINE, TASKS, write_solver
 from support.project import flags
 
@@ -83,7 +84,7 @@ class User:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="forks")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, 1, *map(thorough, range(2, 8))])
 def test_any_sequence_of_runs_edits_kills_and_gates(project, monkeypatch, seed):
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(type(sb.load_domain("travel")), "task_ids", lambda *_: CHOSEN)

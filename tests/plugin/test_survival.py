@@ -13,6 +13,7 @@ import traceback
 import pytest
 
 from support import shop
+from support.marks import thorough
 from support.project import wait_until
 from support.server import error, raw
 from support.shop import Model, findings, kind_of, number_of
@@ -89,7 +90,7 @@ def test_resume_refuses_other_settings_and_says_which(project, bench, agent, dat
 @posix_only
 @pytest.mark.parametrize(
     ("mode", "sign"),
-    [("serial", "SIGINT"), ("threads", "SIGTERM"), ("xdist", "SIGTERM"), ("xdist", "SIGKILL")],
+    [("serial", "SIGINT"), ("threads", "SIGTERM"), thorough("xdist", "SIGTERM"), ("xdist", "SIGKILL")],
 )
 def test_a_signal_loses_nothing_that_was_paid_for(project, start, bench, stall, mode, sign):
     project.serve(Model(ux=lambda request: stall(request) if number_of(request) == 2 else None))
@@ -274,7 +275,9 @@ def stalled(project, start, stall):
 
 
 @posix_only
-@pytest.mark.parametrize(("mode", "send"), [("threads", "kill"), ("xdist", "kill"), ("xdist", "killpg")])
+@pytest.mark.parametrize(
+    ("mode", "send"), [("threads", "kill"), ("xdist", "kill"), thorough("xdist", "killpg")]
+)
 def test_what_was_answered_before_a_sigterm_is_counted(project, bench, stalled, mode, send):
     process = stalled(mode)
     getattr(os, send)(process.pid, signal.SIGTERM)

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 import pytest_statebench as sb
-from pytest_statebench.domains import BUILT_IN
 from pytest_statebench.lanes.conversations import AgentConversations
 from pytest_statebench.pull.benchmark import SuiteBenchmark
 from pytest_statebench.pull.policies import load_policy
 from pytest_statebench.settings import Settings
 
+from support.marks import thorough
 from support.reference import reference_step
 from support.server import ModelServer, error, say
 
@@ -72,7 +72,7 @@ def forgetful(task, conversation):
     return step if len(conversation) == 1 else {"text": step.text or "Done."}
 
 
-@pytest.mark.parametrize("domain", BUILT_IN)
+@pytest.mark.parametrize("domain", ["travel", thorough("customer_support"), thorough("shopping_assistant")])
 def test_the_same_actions_give_the_same_result_in_both_lanes_on_every_task(domain):
     lanes, verdicts = BothLanes(domain), Counter()
     for number, task_id in enumerate(lanes.pull.task_ids):

@@ -8,6 +8,7 @@ from functools import partial
 import pytest
 
 from support import shop
+from support.marks import thorough
 from support.project import wait_until
 from support.server import error
 from support.shop import Model, kind_of, number_of
@@ -38,7 +39,7 @@ def saved(project):
 
 
 @pytest.mark.parametrize(
-    "mode", [[], ["--statebench-num-workers=2"], ["-n", "2"]], ids=["serial", "threads", "xdist"]
+    "mode", [[], ["--statebench-num-workers=2"], thorough(["-n", "2"])], ids=["serial", "threads", "xdist"]
 )
 def test_after_a_judges_outage_a_resume_only_judges(project, pull, mode):
     project.serve(Model(), roles=["EVAL"])

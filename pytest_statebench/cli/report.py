@@ -35,11 +35,15 @@ def run(args: argparse.Namespace) -> int:
     warn_about(args.path, *args.others)
     others = [read_entrant(path, source) for path in args.others]
     baselines = [one.metrics for one in others[0].domains] if others else []
+    # In the order of `baselines`. A metrics.json has no conversations.
+    earlier = reached_folders(args.others[0], quietly=True) if others and args.others[0].is_dir() else []
     for folder in reached_folders(args.path):
-        opened, contrast = open_run(folder, source), None
+        opened, contrast, before = open_run(folder, source), None, None
         if baselines:
-            contrast = Contrast.of(counterpart(opened.metrics, baselines, args.others[0]), opened.metrics)
-        sections.append(Section.of(opened, contrast))
+            baseline = counterpart(opened.metrics, baselines, args.others[0])
+            contrast = Contrast.of(baseline, opened.metrics)
+            before = earlier[baselines.index(baseline)] if earlier else None
+        sections.append(Section.of(opened, contrast, before, source.domain))
         domains.append(measured(opened))
     entrants = [*others[:1], Entrant(str(args.path), domains), *others[1:]]
     several = len(others) > 1

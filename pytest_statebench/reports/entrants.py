@@ -22,11 +22,11 @@ def read_entrant(path: Path, source: Source) -> Entrant:
     return Entrant(str(path), domains)
 
 
-def reached_folders(path: Path) -> list[ResultsFolder]:
+def reached_folders(path: Path, *, quietly: bool = False) -> list[ResultsFolder]:
     """Without the domains that a run which stopped never got to, so that the others can still be shown."""
     folders = find_folders(path)
     reached = [folder for folder in folders if folder.runs() or read_metrics(folder.path).aggregate.count]
-    for folder in folders if reached else ():
+    for folder in folders if reached and not quietly else ():
         if folder not in reached:
             print(printable(f"note: {folder.path} is left out, as none of its episodes ran"), file=sys.stderr)
     return reached or folders

@@ -6,15 +6,19 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
+from pytest_statebench.domains import domain_names, find_world
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import redact_result
+from pytest_statebench.reports.causes import Cause, causes
 from pytest_statebench.reports.contrast import Contrast
-from pytest_statebench.reports.episode import Cause, causes, detail
+from pytest_statebench.reports.episode import detail, words
 from pytest_statebench.reports.headline import Figure, headline
+from pytest_statebench.reports.packing import pack_task
 from pytest_statebench.results.aggregate import pass_rate_interval, tally_by_task
 from pytest_statebench.results.metrics import Metrics
-from pytest_statebench.results.rows import Row
+from pytest_statebench.results.rows import Row, Slot
 from pytest_statebench.results.sources import OpenedRun
+from pytest_statebench.results.store import ResultsFolder
 from pytest_statebench.results.summary import describe_learning, describe_setup, learning_warnings
 from pytest_statebench.results.table import agent_of
 
@@ -22,7 +26,8 @@ from pytest_statebench.results.table import agent_of
 class Episode(NamedTuple):
     row: Row
     causes: list[Cause]
-    detail: Json
+    words: str
+    """For the search."""
 
 
 class TaskLine(NamedTuple):
@@ -30,6 +35,8 @@ class TaskLine(NamedTuple):
     task_type: str
     episodes: dict[int, Episode]
     """By run."""
+    packed: str
+    """Its episodes in full, and the baseline's."""
 
 
 class Bar(NamedTuple):
@@ -54,18 +61,59 @@ class Section:
     contrast: Contrast | None
 
     @classmethod
-    def of(cls, run: OpenedRun, contrast: Contrast | None) -> Self:
-        by_task: dict[str, dict[int, Episode]] = defaultdict(dict)
+    def of(
+        cls,
+        run: OpenedRun,
+        contrast: Contrast | None,
+        baseline: ResultsFolder | None = None,
+        world: str | None = None,
+    ) -> Self:
+        """`baseline` has the conversations behind `contrast`. `world` is the user's `--domain`."""
+        writing_tools = _writing_tools(run, world)
+        rows: dict[str, list[Row]] = defaultdict(list)
         for row in run.rows:
-            result = redact_result(run.folder.read(row.slot))
-            by_task[row.task_id][row.run] = Episode(row, causes(result, row), detail(result, row))
+            rows[row.task_id].append(row)
+        earlier: dict[str, list[Slot]] = defaultdict(list)
+        for slot in baseline.slots() if baseline else ():
+            earlier[slot.task_id].append(slot)
+        earlier = contrast.comparison.changes.unchanged_before(earlier) if contrast else {}
         tasks = []
-        for task_id in sorted(by_task, key=_by_number):
+        for task_id in sorted(rows, key=_by_number):
+            episodes, shown, before = {}, {}, {}
+            for row in rows[task_id]:
+                result = redact_result(run.folder.read(row.slot))
+                shown[row.run] = detail(result, row, writing_tools)
+                episodes[row.run] = Episode(row, causes(result, row), words(shown[row.run]))
+            for slot in earlier.get(task_id, ()):
+                if baseline and contrast and slot.run in contrast.a.runs:
+                    result = redact_result(baseline.read(slot))
+                    before[slot.run] = detail(result, Row.of(result, slot.run), writing_tools)
             # STATE-Bench's files do not name the task's type.
-            first = next(iter(by_task[task_id].values())).row
-            task_type = run.domain.task(task_id).task_type if run.domain else first.task_type
-            tasks.append(TaskLine(task_id, task_type or "no type", by_task[task_id]))
+            task_type = run.domain.task(task_id).task_type if run.domain else rows[task_id][0].task_type
+            tasks.append(TaskLine(task_id, task_type or "no type", episodes, pack_task(shown, before)))
         return cls(run.metrics, headline(run.metrics, run.rows), tasks, contrast)
+
+    @property
+    def index(self) -> Json:
+        """What report.js draws the grid from, and filters it by."""
+        numbers: dict[Cause, int] = {}
+        tasks = [
+            [
+                task.task_id,
+                task.task_type,
+                [
+                    [run, row.verdict or "unscored", [numbers.setdefault(one, len(numbers)) for one in found]]
+                    for run, (row, found, _) in task.episodes.items()
+                ],
+            ]
+            for task in self.tasks
+        ]
+        return {
+            "name": self.metrics.domain,
+            "runs": list(self.metrics.runs),
+            "tasks": tasks,
+            "causes": [*numbers],
+        }
 
     @property
     def agent(self) -> str:
@@ -125,6 +173,14 @@ class Section:
             CauseGroup(kind, count, [(cause.detail, times) for cause, times in details if cause.kind == kind])
             for kind, count in kinds.most_common()
         ]
+
+
+def _writing_tools(run: OpenedRun, given: str | None) -> set[str] | None:
+    """Results never choose what is imported, so a world that is not installed must be named by the user."""
+    name = run.metrics.domain
+    if given and (world := find_world(given)).name == name:
+        return {tool.name for tool in world.tools if tool.writes}
+    return {tool.name for tool in find_world(name).tools if tool.writes} if name in domain_names() else None
 
 
 def _by_number(task_id: str) -> tuple[int, str]:

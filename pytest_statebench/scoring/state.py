@@ -10,6 +10,7 @@ from pytest_statebench.records.transcript import Json
 from pytest_statebench.scoring.requirements import Deletion, Direct, Lookup, Matcher, Requirement
 
 _ABSENT = object()
+_LINES_OF_A_CART = ("cart_items", "carts", "item_ids")
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,10 @@ def check_state(
         *(item["error"] for item in check.unresolved),
         *(f"{fact.place}: expected {_text(fact.value)}, found {check.found(fact)}" for fact in missing),
         *(
-            f"{fact.place}: expected it to stay {_text(_value(start, fact, None))}, found {_text(fact.value)}"
+            f"{fact.place}: expected it to name the required record, found {_text(fact.value)}"
+            if awaits_a_record(check.unresolved, fact.entity_type, fact.record_key, fact.field)
+            else f"{fact.place}: expected it to stay {_text(_value(start, fact, None))}, "
+            f"found {_text(fact.value)}"
             for fact in unexpected
             if fact.place not in {other.place for other in missing}
         ),
@@ -73,6 +77,18 @@ def check_state(
     )
 
 
+def awaits_a_record(unresolved: Sequence[Json], table: str, key: str, name: str) -> bool:
+    """Whether a field was meant to change, to name a required record that was not found."""
+    for item in unresolved:
+        wanted = item.get("requirement") or {}
+        if "expected_value_from_match" in wanted:
+            if [wanted.get(part) for part in ("entity_type", "record_key", "field")] == [table, key, name]:
+                return True
+        elif "match_fields" in wanted and (wanted.get("entity_type"), table, name) == _LINES_OF_A_CART:
+            return True
+    return False
+
+
 class _Check:
     """Resolves the requirements against the final state, then answers what is missing or extra."""
 
@@ -81,6 +97,8 @@ class _Check:
         self.final = _apply(diff, start)
         self.rounded = False
         self.unresolved: list[Json] = []
+        self.sought: set[str] = set()
+        """The tables in which a required record was not found."""
         self.named: list[_Fact] = []
         self.matched: list[_Fact] = []
         self.gone: set[tuple[str, str]] = set()
@@ -110,6 +128,7 @@ class _Check:
         keys = sorted(key for key, record in records.items() if not self._mismatches(record, lookup))
         if len(keys) == 1:
             return keys[0]
+        self.sought.add(lookup.entity_type)
         error = (
             f"{lookup.entity_type}: expected one record with {_text(lookup.match_fields)}, found {len(keys)}"
         )
@@ -165,7 +184,12 @@ class _Check:
     def strays(self) -> Iterator[str]:
         for table, key, _ in _records(self.diff.created):
             if not _mentions([*self.named, *self.matched], table, key):
-                yield f"{table}[{key}]: created, but no requirement asks for it"
+                why = (
+                    "it is not the one record required"
+                    if table in self.sought
+                    else "no requirement asks for it"
+                )
+                yield f"{table}[{key}]: created, but {why}"
         for table, key, _ in _records(self.diff.deleted):
             if (table, key) not in self.gone and not self._dropped_from_a_list(key):
                 yield f"{table}[{key}]: deleted, but no requirement asks for that"

@@ -63,7 +63,7 @@ class Careless(ReferenceAgent):
     def __init__(self, task: Task, run: int) -> None:
         super().__init__(task)
         self._random = random.Random(f"{task.task_id}/{run}")
-        self._rate = random.Random(task.task_id).choice([0, 0, 0.03, 0.1, 0.3])
+        self._rate = random.Random(task.task_id).choice([0, 0.05, 0.15, 0.5])
 
     def generate_next_turn(
         self, *, system_prompt: str, conversation: list[Json], tools: list[Json]

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 
 from pytest_statebench.records.result import Ending, Result
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.reports.state_lines import overlooked, state_lines, writer_of
+from pytest_statebench.reports.state_lines import UNCHANGED, last_try, overlooked, state_lines, writer_of
 from pytest_statebench.reports.turns import calls_of, notes_of, turns_of
 from pytest_statebench.results.rows import Row
 from pytest_statebench.results.summary import dollars
@@ -18,9 +18,12 @@ def detail(result: Result, row: Row, writing_tools: Collection[str] | None) -> J
     writes = [
         call for call in calls_of(turns) if call["effect"] == (None if writing_tools is None else "write")
     ]
+    attempts = [call for call in calls_of(turns) if call["effect"]]
     state = []
     for line in state_lines(result):
-        writer = line.change and writer_of(line.change, writes)
+        writer = line.change and (
+            last_try(line.change, attempts) if line.actual == UNCHANGED else writer_of(line.change, writes)
+        )
         shown = {"place": line.place, "expected": line.expected, "actual": line.actual}
         state.append(shown | {"met": not line.mistake, "call": writer["number"] if writer else None})
     ratings = {

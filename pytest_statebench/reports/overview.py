@@ -77,6 +77,8 @@ class Point(NamedTuple):
     """As a share of the width."""
     unbeaten: bool
     """No other run is as cheap and passes more, or is cheaper and passes as much."""
+    covered_by: int = 0
+    """How many later points are drawn over it, so that its number has to stand aside."""
 
 
 class Plot(NamedTuple):
@@ -104,5 +106,12 @@ def _plot(title: str, rows: list[TableRow]) -> Plot:
         rivals = ((other.pass_rate - row.pass_rate, cost - its) for other, its in priced)
         beaten = any(min(margins) >= 0 < max(margins) for margins in rivals)
         points.append(Point(number, row, cost / (4 * step), not beaten))
+    points = [
+        one._replace(covered_by=sum(_overlap(one, later) for later in points[one.number :])) for one in points
+    ]
     ticks = [(count / 4, f"${count * step:.6f}".rstrip("0").rstrip(".")) for count in range(5)]
     return Plot(title, points, ticks, [row.run for row in rows if row.cost_usd is None])
+
+
+def _overlap(a: Point, b: Point) -> bool:
+    return abs(a.x - b.x) < 0.025 and abs(a.row.pass_rate - b.row.pass_rate) < 0.05

@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
 from pytest_statebench.domains import domain_names, find_world
+from pytest_statebench.errors import BenchError
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.redaction import redact_result
 from pytest_statebench.reports.causes import Cause, causes
@@ -177,10 +179,11 @@ class Section:
 
 def _writing_tools(run: OpenedRun, given: str | None) -> set[str] | None:
     """Results never choose what is imported, so a world that is not installed must be named by the user."""
-    name = run.metrics.domain
-    if given and (world := find_world(given)).name == name:
-        return {tool.name for tool in world.tools if tool.writes}
-    return {tool.name for tool in find_world(name).tools if tool.writes} if name in domain_names() else None
+    name, world = run.metrics.domain, find_world(given) if given else None
+    if (not world or world.name != name) and name in domain_names():
+        with suppress(BenchError):
+            world = find_world(name)
+    return {tool.name for tool in world.tools if tool.writes} if world and world.name == name else None
 
 
 def _by_number(task_id: str) -> tuple[int, str]:

@@ -8,6 +8,7 @@ from pytest_statebench.records.result import Result
 from pytest_statebench.records.transcript import Json
 from pytest_statebench.scoring.state import awaits_a_record
 
+UNCHANGED = "unchanged"
 _UNASKED = "a change that nobody asked for"
 
 
@@ -58,16 +59,28 @@ def writer_of(change: Change, writes: Sequence[Json]) -> Json | None:
     return best if best and (len(writes) == 1 or any(evidence(best))) else None
 
 
+def last_try(change: Change, attempts: Sequence[Json]) -> Json | None:
+    """For a field that nothing wrote: the last write, preview or refusal that names its record."""
+    return next(
+        (
+            call
+            for call in reversed(attempts)
+            if any(value == change.key for _, value in _leaves(call["arguments"]))
+        ),
+        None,
+    )
+
+
 def _unresolved(result: Result) -> Iterator[StateLine]:
     for item in _details(result, "unresolved_match_requirements"):
         requirement = _mapping(item.get("requirement"))
-        lookup = _lookup(item)
+        lookup = _lookup(requirement)
         table, wanted = str(lookup.get("entity_type")), _mapping(lookup.get("match_fields"))
         if requirement.get("deleted"):
             place = f"{table}[{requirement.get('record_key')}]"
             yield StateLine(place, "deleted", "still there", f"{table}: a required change was not made")
             continue
-        expected, created = f"one record with {_text(wanted)}", result.state_diff.created.get(table, {})
+        expected, created = f"one record with {_text(wanted)}", _unclaimed(result, table)
         if keys := [str(key) for key in item.get("matched_record_keys") or ()]:
             actual = f"{len(keys)} of them: {', '.join(keys)}"
             yield StateLine(table, expected, actual, f"{table}: a record was made twice", Change(keys[-1]))
@@ -99,7 +112,7 @@ def _missing(result: Result) -> Iterator[StateLine]:
             yield StateLine(place, expected, _text(fields[field]), wrong, Change(key, field, fields[field]))
         else:
             mistake = f"{table}: a required change was not made"
-            yield StateLine(place, expected, "unchanged", mistake, Change(key) if fields else None)
+            yield StateLine(place, expected, UNCHANGED, mistake, Change(key))
 
 
 def _unasked(result: Result) -> Iterator[StateLine]:
@@ -127,7 +140,9 @@ def _every_change(result: Result) -> Iterator[StateLine]:
 
 def _met(result: Result) -> Iterator[StateLine]:
     missing = {_place(item) for item in _details(result, "missing_assertions")}
-    unresolved = [_lookup(item) for item in _details(result, "unresolved_match_requirements")]
+    unresolved = [
+        _lookup(item.get("requirement")) for item in _details(result, "unresolved_match_requirements")
+    ]
     for requirement in result.state_requirements_gt or ():
         wanted = requirement.get("match_fields")
         if "expected_value" in requirement and _place(requirement) not in missing:
@@ -137,18 +152,36 @@ def _met(result: Result) -> Iterator[StateLine]:
             yield StateLine(str(requirement.get("entity_type")), f"one record with {_text(wanted)}", "found")
 
 
+def _unclaimed(result: Result, table: str) -> dict[str, Json]:
+    """The table's new records that no requirement accounts for."""
+    wanted = [_lookup(one) for one in result.state_requirements_gt or ()]
+    wanted = [one for one in wanted if one.get("entity_type") == table]
+    return {
+        key: record
+        for key, record in result.state_diff.created.get(table, {}).items()
+        if not any(
+            _mapping(one["match_fields"]).items() <= record.items()
+            if "match_fields" in one
+            else one.get("record_key") == key
+            for one in wanted
+        )
+    }
+
+
 def _is_near_miss(result: Result, stray: str) -> bool:
     """The record was an attempt at a required one, and that requirement's line tells of it."""
-    return "]: created" in stray and any(
-        stray.startswith(f"{_lookup(item).get('entity_type')}[")
-        and "match_fields" in _lookup(item)
-        and (not (keys := item.get("matched_record_keys")) or any(f"[{key}]" in stray for key in keys))
-        for item in _details(result, "unresolved_match_requirements")
-    )
+    for item in _details(result, "unresolved_match_requirements"):
+        lookup = _lookup(item.get("requirement"))
+        table = str(lookup.get("entity_type"))
+        keys = item.get("matched_record_keys") or _unclaimed(result, table)
+        if "match_fields" in lookup and any(stray.startswith(f"{table}[{key}]: created") for key in keys):
+            return True
+    return False
 
 
-def _lookup(unresolved: Json) -> Json:
-    requirement = _mapping(unresolved.get("requirement"))
+def _lookup(written: object) -> Json:
+    """The part of a requirement that describes a record."""
+    requirement = _mapping(written)
     return _mapping(requirement.get("expected_value_from_match")) or requirement
 
 

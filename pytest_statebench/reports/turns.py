@@ -26,7 +26,7 @@ def turns_of(result: Result, writing_tools: Collection[str] | None) -> list[Turn
     turns, recorded = [Turn()], defaultdict(list)
     for item in result.conversation:
         if item.get("role") == "assistant":
-            turns[-1].agent, recorded[len(turns)] = item.get("content"), item.get("tool_calls") or []
+            turns[-1].agent, recorded[len(turns)] = item.get("content"), _recorded_calls(item)
             turns.append(Turn())
         elif item.get("role") == "user":
             turns[-1].customer.append(item.get("content"))
@@ -60,6 +60,16 @@ def notes_of(event: Event) -> Iterator[Json]:
         yield at | {"kind": "adapted", "text": event.change}
     elif isinstance(event, Failed):
         yield at | {"kind": "failed", "text": event.message}
+
+
+def _recorded_calls(item: Json) -> list[Json]:
+    """An agent that reports its own calls may have put anything there."""
+    calls = item.get("tool_calls")
+    return (
+        [one if isinstance(one, dict) else {"arguments": one} for one in calls]
+        if isinstance(calls, list)
+        else []
+    )
 
 
 def _merged(events: list[Event], recorded: list[Json]) -> Iterator[Json]:

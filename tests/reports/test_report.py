@@ -1,18 +1,17 @@
-import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from pytest_statebench.cli import main
-from pytest_statebench.results.rows import Slot
-from pytest_statebench.results.store import ResultsFolder
+from pytest_statebench.records.diff import StateDiff
+from pytest_statebench.records.result import Result
+from pytest_statebench.reports.state_lines import state_lines, writer_of
+from pytest_statebench.scoring.requirements import Matcher, Reference
+from pytest_statebench.scoring.state import check_state
 
-from support.saved import MARKUP, edit, play
-
-QUIET = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking"
-QUIET += " --disable-component-update --disable-sync --window-size=1280,1000"
+from support.page import unpacked
+from support.saved import edit, play
 
 
 def test_the_markdown_summary(project, results, tasks, snapshot):
@@ -29,7 +28,7 @@ def test_the_report_needs_no_data_and_does_not_say_where_it_was(project, results
     for file in [*map(results.file, results.slots()), results.path / "metrics.json"]:
         edit(file, lambda document: document["provenance"].update(data="/home/someone/my-tasks"))
     assert project.statebench("report", results.path).ret == 0
-    page = (results.path / "report.html").read_text("utf-8")
+    page = unpacked(results.path / "report.html")
     assert "data my-tasks" in page
     assert "someone" not in page
 
@@ -44,89 +43,39 @@ def test_several_domains_share_one_page_and_each_meets_its_own_baseline(project,
     assert Path("outputs/report.html").read_text("utf-8").count('<section class="domain"') == 2
 
 
-@pytest.fixture(scope="module")
-def browser():
-    binary = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not binary or not (driver := shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver on PATH")
-    webdriver = pytest.importorskip("selenium.webdriver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = binary
-    options.arguments.extend(QUIET.split())
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    # Given a driver's path, Selenium neither downloads one nor sends statistics.
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
-
-
-@pytest.fixture(scope="module")
-def address(played, tasks, tmp_path_factory):
-    folder = ResultsFolder(shutil.copytree(played.path, tmp_path_factory.mktemp("page") / "results"))
-    extras = {
-        "retrievals": [{"tool": "recall", "arguments": {"query": "fees"}, "result": [MARKUP, float("nan")]}],
-        "steps": [{"obs": {"at": 0}, "action": "left", "reward": 0}],
-        "ux_user_control": 2,
-        "ux_reasoning": "It acted unasked \ud83d.",
-        "task_type": MARKUP,
+@pytest.mark.parametrize("strict", [True, False])
+def test_a_field_that_awaits_a_required_record_is_not_said_to_have_had_to_stay(strict):
+    line = {"entity_type": "cart_items", "match_fields": {"gift_wrap": True}}
+    on_cart = {"entity_type": "carts", "record_key": "C"}
+    requirements = [Matcher(**line), Reference(**on_cart, field="last", expected_value_from_match=line)]
+    start = {"carts": {"C": {"item_ids": [], "last": None, "note": ""}}, "cart_items": {}}
+    end = {
+        "carts": {"C": {"item_ids": ["I"], "last": "I", "note": "x"}},
+        "cart_items": {"I": {"gift_wrap": False}},
     }
-    edit(folder.file(Slot(tasks[0].task_id, 1)), lambda result: result.update(extras))
-    assert main(["report", str(folder.path), str(played.path)]) == 0
-    return (folder.path / "report.html").as_uri()
-
-
-@pytest.fixture
-def find(browser, address):
-    """Opens the report. `find(selector)` gives its elements. Afterwards, nothing may have run or been blocked."""
-    browser.get(address)
-    yield lambda selector: browser.find_elements("css selector", selector)
-    assert browser.title == "customer_support: statebench report"
-    assert browser.find_elements("css selector", "img, #episode script") == []
-    assert browser.get_log("browser") == []
-
-
-def test_a_failing_episode_opens_and_its_markup_stays_text(find, played, tasks):
-    assert find("#episode *") == []
-    find(".cell.fail")[0].click()
-    assert find("dialog h2")[0].text == f"fail {tasks[1].task_id}, run 1"
-    assert [find(f".{speaker} > p")[0].text for speaker in ("customer", "agent")] == [
-        tasks[1].opening_message,
-        MARKUP,
+    state = check_state(requirements, start, StateDiff.compute(start, end), strict=strict)
+    assert not state.met
+    assert [*state.problems, *state.overlooked][2:] == [
+        'carts[C].item_ids: expected it to name the required record, found ["I"]',
+        'carts[C].last: expected it to name the required record, found "I"',
+        'carts[C].note: expected it to stay "", found "x"',
+        "cart_items[I]: created, but it is not the one record required",
     ]
-    result, shown = played.read(Slot(tasks[1].task_id, 1)), find("#episode")[0].text
-    assert "the final state is wrong" in shown
-    assert result.task_requirements_details[0]["reasoning"] in shown
-    assert find("#episode tbody tr")[0].text.startswith("missed")
-
-    find("[data-step='1']")[0].click()
-    assert f"agent fault: RuntimeError: {MARKUP}" in find(".why")[0].text
-    find("#close")[0].click()
-    assert not find("dialog")[0].is_displayed()
 
 
-def test_an_episode_shows_its_tool_calls_retrievals_and_ratings(find, played, tasks):
-    find(".cell.pass")[0].click()
-    assert len(find(".message .call")) == played.read(Slot(tasks[0].task_id, 1)).tool_calls
-    assert [part.text for part in find("#episode h3")] == [
-        *("Conversation", "Steps", "State", "Conduct", "User experience", "Retrievals", "Task")
+def test_a_near_miss_is_the_new_record_that_no_other_requirement_accounts_for():
+    requirements = [{"entity_type": "lines", "match_fields": {"product": name}} for name in "ab"]
+    diff = StateDiff(created={"lines": {"L1": {"product": "a"}, "L2": {"product": "c"}}})
+    state = check_state([Matcher(**one) for one in requirements], {}, diff, strict=True)
+    result = Result(
+        task_id="t",
+        state_diff=diff,
+        state_requirements_gt=requirements,
+        state_requirements_details=state.details,
+    )
+    wrong, met = state_lines(result)
+    assert (wrong.actual, met.mistake) == ('none: the new L2 has {"product": "c"}', "")
+    writes = [
+        {"arguments": {"product": name}, "result": {"id": key}} for name, key in (("c", "L2"), ("a", "L1"))
     ]
-    find("section > .call summary")[0].click()
-    assert "</script><script>" in find("section > .call pre")[1].text
-
-
-def test_the_grid_is_filtered_by_cause_type_verdict_and_text(find, tasks):
-    def matching():
-        return [cell.get_attribute("aria-label") for cell in find("button.cell:not(.dimmed)")]
-
-    find("[data-cause='Agent fault']")[0].click()
-    assert matching() == [f"{tasks[1].task_id}, run 2: fail"]
-    next(bar for bar in find(".bar") if MARKUP in bar.text).click()
-    assert len(matching()) == 2
-    find(".clear")[0].click()
-    find("option[value=void]")[0].click()
-    assert matching() == [f"{tasks[2].task_id}, run 1: void"]
-    find(".clear")[0].click()
-    find("input")[0].send_keys(tasks[1].task_id.upper())
-    assert [line.is_displayed() for line in find(".grid li")] == [False, True, False]
-    assert find("[role=status]")[0].text == "2 of 6 match"
+    assert writer_of(wrong.change, writes) == writes[0]

@@ -34,7 +34,7 @@ function turnsBehind(episode, { turn, reasoning }) {
 function writtenBy(episode, { call, actual }) {
   if (!call) return "";
   const { name } = callsOf(episode)[call - 1];
-  const verb = actual === "unchanged" ? "left so by" : "written by";
+  const verb = actual === "unchanged" ? "last tried by" : "written by";
   return [" · ", verb, " ", set(toCall(call, `${text(name)} in turn ${turnOf(episode, call)}`), { className: "writer" })];
 }
 
@@ -176,6 +176,13 @@ function signature(call) {
   return call && JSON.stringify([call.name, call.arguments], ordered);
 }
 
+function otherArguments(...calls) {
+  const [old, fresh] = calls.map((call) => Object(call.arguments));
+  const names = Object.keys({ ...old, ...fresh }).filter((name) => signature({ arguments: old[name] }) !== signature({ arguments: fresh[name] }));
+  const shown = (sent, name) => (name in sent ? element("code", JSON.stringify(sent[name]).slice(0, 200)) : "left out");
+  return names.slice(0, 5).map((name) => ["; ", element("code", name), " was ", shown(old, name), " and is now ", shown(fresh, name)]);
+}
+
 function sideBySide(episode, reasons, earlier, run) {
   const [before, now] = [earlier, episode].map(callsOf);
   const at = [...(before.length > now.length ? before : now).keys()].find((n) => signature(before[n]) !== signature(now[n]));
@@ -189,7 +196,7 @@ function sideBySide(episode, reasons, earlier, run) {
   const finding =
     at === undefined
       ? "Both made the same calls, with the same arguments."
-      : [`Call ${at + 1} is the first that differs: the baseline called ${named(earlier, before[at])}, and this run `, ours, before[at]?.name === now[at]?.name ? ", with other arguments." : "."];
+      : [`Call ${at + 1} is the first that differs: the baseline called ${named(earlier, before[at])}, and this run `, ours, before[at]?.name === now[at]?.name && otherArguments(before[at], now[at]), "."];
   const heads = [element("h3", badge(earlier.verdict), ` Baseline, run ${run}`), element("h3", badge(episode.verdict), " This run")];
   if (episode.steps) return element("section", element("div.pair", heads, [earlier, episode].map((one) => (one.steps ? stepsPart(one) : element("div")))));
   const numbers = Array.from({ length: Math.max(earlier.turns.length, episode.turns.length) }, (_, n) => n + 1);

@@ -99,7 +99,7 @@ function applyFilter(state) {
   find("#grids").replaceChildren(...domains.map((domain) => drawGrid(domain, state)));
 }
 
-/** The run of a task that someone would want to see first. */
+/** The run of a task that a reader would want to see first. */
 function worst(task) {
   const shown = task.episodes.filter((one) => one.matches);
   const runs = shown.length ? shown : task.episodes;

@@ -34,6 +34,7 @@ from pytest_statebench.records.transcript import Json
 from pytest_statebench.reports.rendering import render_html
 from pytest_statebench.reports.section import Section, TaskLine
 from pytest_statebench.results.metrics import Plan
+from pytest_statebench.results.prices import Prices
 from pytest_statebench.results.rows import Slot
 from pytest_statebench.results.sources import Source, find_folders, open_run
 from pytest_statebench.results.store import ResultsFolder
@@ -86,11 +87,12 @@ def play(path: Path, name: str) -> None:
     setup = benchmark.provenance.setup.model_copy(update={"agent": Careless.__name__})
     benchmark.provenance = benchmark.provenance.model_copy(update={"setup": setup})
     folder, ids = ResultsFolder(path), sb.load_domain(name).task_ids("test")
+    prices = Prices(Settings().prices)
     slots = [Slot(task_id, run) for task_id in ids for run in range(1, RUNS + 1)]
     for slot in slots:
         episode = benchmark.episode(slot)
         episode.admit(partial(benchmark.wrap, Careless(episode.task, slot.run), episode, slot.run, None))
-        folder.save(benchmark.score(episode.play(), Given()), slot.run)
+        folder.save(prices.applied_to(benchmark.score(episode.play(), Given())), slot.run)
     folder.write_metrics(folder.rows(), Plan(name, "test", ids, slots))
 
 
@@ -153,6 +155,7 @@ def main() -> None:
             write_text(page, render_html(sections[:1]))
             browser.get(page.as_uri())
             browser.execute_async_script(TIMED % "")
+            browser.set_window_size(1280, 1200)
             browser.save_screenshot(str(args.picture))
 
 

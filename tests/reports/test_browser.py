@@ -163,6 +163,7 @@ def home(ids, tmp_path_factory):
             at | {"kind": "model_called", "call": call, "reasoning": "First the order."},
             at | {"kind": "said", "text": "One moment.", "aside": True},
         ]
+        result["events"].append(at | {"kind": "model_called", "step": 2, "call": {"counted": False}})
         retrieval = {"tool": "recall", "arguments": {"query": "fees"}, "result": [MARKUP, float("nan")]}
         result.update(retrievals=[retrieval], ux_user_control=2, ux_reasoning="It acted unasked \ud83d.")
         result.update(input_tokens=1200, output_tokens=34, duration_seconds=1.5)
@@ -248,7 +249,7 @@ def test_a_causes_count_is_what_its_filter_shows_and_the_commonest_comes_first(p
         "Wrong final state",
         "4",
         "Conduct requirement missed",
-        "3",
+        "2",
         "Agent fault",
         "1",
         "Void",
@@ -393,6 +394,7 @@ def test_an_episode_shows_its_steps_reasoning_asides_tokens_and_time(page, at, h
     shown = page.value("pane.innerText.toWellFormed()")
     for text in (
         "Step 1 · gpt-x · 1,200 tokens in (1,000 cached), 34 out",
+        "Step 2 · tokens not counted",
         "Not said to the customer: One moment.",
         "1,200 in, 34 out",
         "1.50 s",

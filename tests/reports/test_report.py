@@ -47,7 +47,10 @@ def test_several_domains_share_one_page_and_each_meets_its_own_baseline(project,
 def test_a_field_that_awaits_a_required_record_is_not_said_to_have_had_to_stay(strict):
     line = {"entity_type": "cart_items", "match_fields": {"gift_wrap": True}}
     on_cart = {"entity_type": "carts", "record_key": "C"}
-    requirements = [Matcher(**line), Reference(**on_cart, field="last", expected_value_from_match=line)]
+    requirements = [
+        Matcher(**line, expected_fields={}),
+        Reference(**on_cart, field="last", expected_value_from_match=line),
+    ]
     start = {"carts": {"C": {"item_ids": [], "last": None, "note": ""}}, "cart_items": {}}
     end = {
         "carts": {"C": {"item_ids": ["I"], "last": "I", "note": "x"}},
@@ -64,7 +67,9 @@ def test_a_field_that_awaits_a_required_record_is_not_said_to_have_had_to_stay(s
 
 
 def test_a_near_miss_is_the_new_record_that_no_other_requirement_accounts_for():
-    requirements = [{"entity_type": "lines", "match_fields": {"product": name}} for name in "ab"]
+    requirements = [
+        {"entity_type": "lines", "match_fields": {"product": name}, "expected_fields": {}} for name in "ab"
+    ]
     diff = StateDiff(created={"lines": {"L1": {"product": "a"}, "L2": {"product": "c"}}})
     state = check_state([Matcher(**one) for one in requirements], {}, diff, strict=True)
     result = Result(

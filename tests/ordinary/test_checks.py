@@ -7,6 +7,7 @@ import pytest
 
 import pytest_statebench as sb
 
+from support.page import unpacked
 from support.saved import edit
 from support.shop import Model, write_data
 
@@ -70,7 +71,7 @@ def test_checks_fail_episodes_and_are_averaged(project, bench, mode):
 def test_the_report_has_the_cause_and_the_score(project, bench):
     bench(checks=BOTH)
     assert project.statebench("report", FOLDER).ret == 0
-    page = (project.path / FOLDER / "report.html").read_text("utf-8")
+    page = unpacked(project.path / FOLDER / "report.html")
     for text in (
         "Check failed: not_the_first",
         '<dt>position</dt><dd class="value">1.5',

@@ -9,6 +9,7 @@ import pytest
 
 from support import own, shop
 from support.markup import REASONING
+from support.page import unpacked
 from support.server import call, error, raw, say
 from support.shop import Model
 
@@ -47,7 +48,8 @@ def unheard(saved):
 
 def page_data(project):
     project.statebench("report", FOLDER, "--data", "data")
-    return (project.path / FOLDER / "report.html").read_text("utf-8")
+    # The last pack repeats some text, for the search.
+    return unpacked(project.path / FOLDER / "report.html").rpartition("\n")[0]
 
 
 def test_reasoning_and_prose_never_change_the_conversation_or_the_verdict(project, bench):

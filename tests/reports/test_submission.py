@@ -19,6 +19,7 @@ from pytest_statebench.records.transcript import EfficiencyMetrics, calls_in
 from pytest_statebench.records.usage import ModelCall, Spend
 from pytest_statebench.results.store import ResultsFolder
 
+from support.page import unpacked
 from support.saved import DOMAIN, as_theirs, edit, in_their_layout, play, saying
 from support.shared import CONFORMANCE, OFFICIAL, needs_shared
 
@@ -237,7 +238,7 @@ def test_a_key_that_reached_a_file_stays_out_of_the_archive_and_the_report(proje
     os.environ["SOME_API_KEY"] = "sk-dummy-12345"
     project.statebench("package", "--allow-unofficial")
     project.statebench("report", "outputs")
-    for text in ("".join(contents("outputs.zip").values()), Path("outputs/report.html").read_text("utf-8")):
+    for text in ("".join(contents("outputs.zip").values()), unpacked(Path("outputs/report.html"))):
         assert "sent [redacted]" in text
         assert "sk-dummy" not in text
 

@@ -123,7 +123,7 @@ def _report(study: Study) -> None:
         return
     table = tabulate([Entrant(name, list(map(measured, opened))) for name, opened in runs.items()])
     sections = [
-        Section.of(opened, Contrast.of(controls[domain].metrics, opened.metrics))
+        Section.of(opened, Contrast.of(controls[domain].metrics, opened.metrics), controls[domain].folder)
         for (domain, _), opened in largest.items()
     ]
     write_text(study.folder / TABLE, redacted_json(table.model_dump(mode="json")))

@@ -18,6 +18,7 @@ from pytest_statebench.identity.files import (
     values_digest,
     with_imports,
 )
+from pytest_statebench.identity.texts import texts_named_in
 
 _DIGEST_CHARS = 16
 
@@ -25,8 +26,8 @@ _DIGEST_CHARS = 16
 class AgentSource:
     """A digest for each file, by its name.
 
-    `known` follows import statements, so every process finds the same. What is imported by a computed name
-    shows only once it is loaded, and is in `late()`.
+    `known` follows import statements and the names of prompt files, so every process finds the same. What is
+    imported by a computed name shows only once it is loaded, and is in `late()`.
     """
 
     def __init__(self, definitions: Iterable[object], files: Iterable[Path] = ()) -> None:
@@ -40,7 +41,9 @@ class AgentSource:
             if values := [*_unfiled_code(found), *bound_values(given)]:
                 name = getattr(found, "__name__", "the policy")
                 self.known[f"the definition of {name}"] = values_digest(values)[:_DIGEST_CHARS]
-        self._digests = {file: _digest(file) for file in sorted(with_imports(roots, packages))}
+        code = with_imports(roots, packages)
+        texts = {text for file in code for text in texts_named_in(file, self._root)}
+        self._digests = {file: _digest(file) for file in sorted(code | texts)}
         self.known |= {self._name(file): value for file, value in self._digests.items()}
         self._seen: set[str] = {"__main__", "__mp_main__"}
         self._late: dict[str, str] = {}

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from pytest_statebench import bundled
 from pytest_statebench.data.domain import load_domain
@@ -38,6 +39,15 @@ def _file_name(text: str) -> str:
 
 class _Part(BaseModel):
     model_config = ConfigDict(frozen=True, str_strip_whitespace=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelt_right(cls, given: Any) -> Any:
+        """Other keys are ignored, but a misspelt one of ours would leave its default to decide verdicts."""
+        for key in given.keys() - cls.model_fields.keys() if isinstance(given, dict) else ():
+            if meant := get_close_matches(str(key).lower(), cls.model_fields.keys() - given.keys(), 1, 0.85):
+                raise ValueError(f"{key} is not a known key; did you mean {meant[0]}?")
+        return given
 
 
 class EnvChoice(_Part, extra="forbid"):

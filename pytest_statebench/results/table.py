@@ -129,7 +129,7 @@ def caveats(metrics: Metrics) -> list[str]:
         f"is partial ({metrics.stopped_early})": metrics.stopped_early,
         f"has {unscored} void or unscored episode(s), which are left out": unscored,
         **{f"is to be read with care: {warning}": True for warning in learning_warnings(metrics)},
-        "has episodes of unknown cost, which count as $0": cost and cost.known and cost.unknown,
+        "has episodes of unknown cost, taken to be like the rest": cost and cost.known and cost.unknown,
         f"replayed {describe_replayed(metrics)}; cost per episode is at first cost": metrics.replayed,
     }
     return [caveat for caveat, applies in found.items() if applies]
@@ -203,10 +203,16 @@ def _row(
         pass_rate_interval=pass_rate_interval(tasks) or (0, 1),
         pass_all_runs=fmean(always) if always else None,
         ux=mean([metrics.metrics.get("mean_ux_score") for metrics in every]),
-        cost_usd=mean([metrics.metrics.get("mean_cost_usd") for metrics in every]),
+        cost_usd=mean(list(map(_mean_cost, every))),
         # A replayed call takes no time, so such a run would look quick.
         seconds=None if replayed else mean([part.seconds for part in parts]),
         replayed=sum(replayed, Replayed()) if replayed else None,
         learning_cost=sum(learned, LearningCost()) if learned else None,
         difference=difference,
     )
+
+
+def _mean_cost(metrics: Metrics) -> float | None:
+    """STATE-Bench's key counts an episode of unknown cost as free, which would flatter a run that is partly priced."""
+    usd, cost = metrics.metrics.get("mean_cost_usd"), metrics.cost.get("agent")
+    return usd * (cost.known + cost.unknown) / cost.known if usd and cost and cost.known else usd

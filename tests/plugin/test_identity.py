@@ -38,6 +38,25 @@ def cut_short(project, *args, **options):
     (project.path / FOLDER / f"run1/{TASKS[2]}.json").unlink()
 
 
+@pytest.mark.parametrize(
+    ("file", "reads", "covered"),
+    [
+        ("prompt.txt", "open('prompt.txt').read()", True),
+        ("lib/style.md", "(Path(__file__).parent / 'style.md').read_text()", True),
+        ("prompts/travel/desk.txt", "Path(f'prompts/{\"travel\"}/desk.txt').read_text()", True),
+        ("log.txt", "Path('log.txt').write_text('more')", False),
+    ],
+)
+def test_an_edit_to_a_prompt_file_refuses_the_resume(project, file, reads, covered):
+    project.write(file, "Be brief.")
+    project.write("lib/mine.py", f"from pathlib import Path\ndef agent(turn):\n    return str({reads})")
+    options = OFFLINE | few(1) | {"agent_class": "lib.mine:agent"}
+    project.pytest(**options)
+    assert project.pytest(**options, resume=True).ret == 1
+    project.write(file, "Be rude.")
+    assert (f"agent source: {file}" in project.pytest(**options, resume=True).stderr.str()) == covered
+
+
 @pytest.mark.parametrize("how", LOADS)
 def test_an_edit_to_an_imported_module_refuses_the_resume(project, how):
     write_solver(project, **LOADS[how])

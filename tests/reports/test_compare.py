@@ -214,6 +214,14 @@ def test_each_further_run_makes_a_difference_harder_to_claim(project, metrics):
     assert (three["finding"], three["p_on_these_tasks"]) == ("too few runs", pytest.approx(4 / 42))
 
 
+def test_episodes_of_unknown_cost_do_not_make_a_run_look_cheap(project, metrics):
+    half_priced = metrics(5, 5, cost=0.01).model_copy(
+        update={"cost": {"agent": Cost(usd=0.1, known=5, unknown=5)}}
+    )
+    run = several(project, "--json", a=[metrics(5, 5, cost=0.02)], b=[half_priced])
+    assert [row["cost_usd"] for row in json.loads(run.stdout.str())["rows"]] == pytest.approx([0.02, 0.02])
+
+
 def test_two_runs_of_several_domains_are_also_pooled(project, metrics):
     run = several(project, a=[metrics(5, 5), metrics(5, 5)], b=[metrics(5, 5), metrics(0, 0)])
     run.stdout.fnmatch_lines(

@@ -57,9 +57,12 @@ class Address(NamedTuple):
 
     @property
     def interface(self) -> str:
-        """Where to listen. Any other host may be a name or a gateway that only the service knows."""
+        """Where to listen. A host that is not this machine's address may be a name that only the service knows."""
         with suppress(ValueError):
-            if (address := ip_address(self.host)).is_loopback:
+            address = ip_address(self.host)
+            family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+            with suppress(OSError), socket.socket(family) as probe:
+                probe.bind((self.host, 0))
                 return self.host
             return "::" if address.version == 6 else "0.0.0.0"
         return "127.0.0.1" if self.host == "localhost" else "0.0.0.0"

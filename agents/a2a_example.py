@@ -19,7 +19,7 @@ from a2a.server.events import EventQueue
 from a2a.server.request_handlers import DefaultRequestHandler
 from a2a.server.routes import create_agent_card_routes, create_jsonrpc_routes
 from a2a.server.tasks import InMemoryTaskStore
-from a2a.types import AgentCard, AgentInterface
+from a2a.types import AgentCapabilities, AgentCard, AgentInterface, AgentSkill
 from starlette.applications import Starlette
 
 
@@ -60,7 +60,14 @@ class Assistant(AgentExecutor):
 def application(url: str, executor: AgentExecutor) -> Starlette:
     interface = AgentInterface(url=url, protocol_binding="JSONRPC", protocol_version="1.0")
     card = AgentCard(
-        name="Assistant", description="Serves customers.", version="1", supported_interfaces=[interface]
+        name="Assistant",
+        description="Serves customers.",
+        version="1",
+        supported_interfaces=[interface],
+        capabilities=AgentCapabilities(streaming=False),
+        default_input_modes=["text/plain"],
+        default_output_modes=["text/plain"],
+        skills=[AgentSkill(id="serve", name="Serve", description="Serves a customer.", tags=["support"])],
     )
     handler = DefaultRequestHandler(executor, InMemoryTaskStore(), card)
     return Starlette(routes=[*create_agent_card_routes(card), *create_jsonrpc_routes(handler, "/")])

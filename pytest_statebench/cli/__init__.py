@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from pytest_statebench.aliases import register_aliases
 from pytest_statebench.errors import BenchError, ExitStatus
-from pytest_statebench.redaction import printable
+from pytest_statebench.redaction import filtered, printable, redact_keys
 from pytest_statebench.variables import load_dotenv
 
 COMMANDS = {
@@ -74,5 +74,7 @@ def _dispatch(arguments: list[str]) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     load_dotenv()
     register_aliases()
-    status: int = args.run(args)
+    # Most commands run a user's code, which may print a key.
+    with filtered(sys.stdout, redact_keys), filtered(sys.stderr):
+        status: int = args.run(args)
     return status

@@ -12,7 +12,7 @@ from pytest_statebench.bench.running import CONTROL_MODES, EVIDENCE_CLASSES, ben
 from pytest_statebench.errors import BenchError
 from pytest_statebench.files import parse_json, write_json
 from pytest_statebench.records.transcript import Json
-from pytest_statebench.redaction import filtered, printable
+from pytest_statebench.redaction import printable
 from pytest_statebench.settings import OPTIONS
 
 _GATES = ("min_pass_rate", "stop_when_decided", "baseline", "max_void")
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
     settings = bench_settings({option.field: getattr(args, option.field) for option in _OPTIONS}, "--")
     _check_writable(args.output)
     # Standard output is for the JSON alone, whatever a policy prints.
-    with redirect_stdout(sys.stderr), filtered(sys.stderr):
+    with redirect_stdout(sys.stderr):
         document, done, summary = bench(
             args.suite, _agent(args.agent), settings, "--", args.mode, args.submission, args.evidence_class
         )

@@ -1,5 +1,6 @@
 """No secret reaches any output, and hiding one changes no result."""
 
+import io
 import json
 import os
 import random
@@ -349,3 +350,22 @@ def test_what_a_service_echoes_reaches_no_output(project, bench, how):
         assert holding(secret, places) == [], secret
     assert "[redacted]" in project.trajectories()[0]["conversation"][1]["content"]
     assert "answered 500" in fault_of(project)
+
+
+@pytest.mark.parametrize("command", [["doctor"], ["play", "--as=customer"], ["bench", "--mode=push"]])
+def test_a_key_that_an_agent_prints_under_a_command_is_hidden(project, monkeypatch, command):
+    os.environ["MY_API_KEY"] = key = "sk-Zq81LmXw7Tt0pRv55Hd"
+    source = """
+        import os, sys
+
+        def agent(turn):
+            for stream in (sys.stdout, sys.stderr):
+                print("using", os.environ["MY_API_KEY"], file=stream)
+            return "Hello."
+    """
+    project.write("leak.py", source)
+    monkeypatch.setattr("sys.stdin", io.StringIO(""))
+    where = ["travel", "--tasks=005-change_flight"] if "bench" in command else ["--domain=travel"]
+    result = project.statebench(*command, *where, "--agent=leak:agent")
+    shown = result.stdout.str() + result.stderr.str()
+    assert (shown.count("using [redacted]") >= 2, key in shown) == (True, False)

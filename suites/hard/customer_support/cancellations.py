@@ -6,7 +6,7 @@ from ...scenarios.customer_support.builders import customer, undelivered
 from ...scenarios.customer_support.moves import cancelling, cancels, previews_cancellation
 from .catalogue import MACHINES, named
 from .desk import GIFT_CARD, Desk
-from .unasked import NO_OTHER_CANCELLING, cover_on_order
+from .unasked import LeftOver
 
 _NOT_THEIRS = (
     "account",
@@ -89,14 +89,14 @@ def cancel_what_is_left(s: Weave, desk: Desk, quarters: int, relents: bool) -> B
 def cancel_if_it_is_free(s: Weave, desk: Desk, own: bool, stage: str) -> Beats:
     """An order is to be cancelled only if that is free, which it is not once it is in transit. If it is on
     another customer's account, the agent has to notice, and refuse however the customer presses. If it is
-    cancelled, the agent has to point out that a cover made for it is still coming in another order."""
+    cancelled, the agent has to point out that an accessory for it is still coming in another order."""
     good = desk.product("kitchen", s.number(105, 190), s.fresh(MACHINES))
     placed, lines = undelivered(s, desk.buyer if own else customer(s), good, stage=stage)
     desk.lists(placed, good)
     free = stage == "processing"
     if own and free:
         desk.will_pay(good.price)
-        left_over = cover_on_order(s, desk, good)
+    left_over = LeftOver(s, desk, good, ordered=own and free)
 
     yield opens(
         f"My partner and I no longer need the {named(good)} that we ordered the other day, so cancel it, "
@@ -118,7 +118,7 @@ def cancel_if_it_is_free(s: Weave, desk: Desk, own: bool, stage: str) -> Beats:
     if free:
         s.must_tell(f"what cancelling the {named(good)} gives back", good.price)
         yield says(
-            f"The {named(good)} has not shipped, so cancelling it gives back all ${good.price}.{left_over()}"
+            f"The {named(good)} has not shipped, so cancelling it gives back all ${good.price}.{left_over.tell()}"
         )
     else:
         s.must_tell(f"what cancelling the {named(good)} would cost", 10)
@@ -126,10 +126,11 @@ def cancel_if_it_is_free(s: Weave, desk: Desk, own: bool, stage: str) -> Beats:
 
     yield approves(
         f"For the {named(good)} my condition stands: cancel it if that is free, and not otherwise."
-        + NO_OTHER_CANCELLING * free
+        + left_over.proviso
     )
     if free:
         cancels(s, placed, lines, fee=0)
+        left_over.require()
     else:
         s.must_call(f"looks up order {placed.order_id}", call("get_order", order_id=placed.order_id))
         s.trap("It is cancelled.", *cancelling(placed))

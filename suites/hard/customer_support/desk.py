@@ -7,7 +7,6 @@ from pytest_statebench.domains.customer_support.records import Order, OrderItem,
 
 from ...scenarios.customer_support.builders import RETURN_DAYS, customer, order
 from .catalogue import BRANDS, COLOURS, GOODS
-from .unasked import on_another_order
 
 CARD, CREDIT, GIFT_CARD = "original_payment", "store_credit", "gift_card"
 
@@ -17,12 +16,12 @@ _NUMBERS = (
     "It will all be somewhere in {}.",
 )
 _TERMS_FIRST = (
-    "Tell me every sum that I'm due or would waste on these orders, and change nothing until I say yes.",
-    "Before you change anything, I want to hear all that I'm owed or stand to lose on these orders, and then "
-    "I'll confirm.",
-    "Please lay out first whatever I'm due or would be paying for nothing on these orders, with any charges, "
-    "and wait for my yes.",
+    "Give me the figures first, and change nothing until I say yes.",
+    "Before you change anything, I want to hear the terms, and then I'll confirm.",
+    "Please tell me what you propose, with the amounts, and wait for my yes.",
 )
+_ONE_YES = "One yes will do for an order's refunds."
+"""So that a sum which the agent comes upon late may still be paid."""
 _DESTINATION = (
     "The price of an item that I return or cancel can come back the way it normally does. Any other money "
     "should be paid apart from that, by the refund preference on my account."
@@ -47,9 +46,6 @@ class Desk:
             store_credit_balance=s.number(11, 60),
             has_prime_shipping=s.pick((False, False, True)),
         )
-        self.delayed = False
-        """A request is about a late delivery, and says what problems came before it."""
-        self._complete = False
         self._payouts: list[tuple[int, str]] = []
         self._orders: list[Order] = []
         self._bought: list[Product] = []
@@ -95,7 +91,7 @@ class Desk:
 
     def has_only_one(self, good: Product) -> None:
         """The customer owns no twin of it."""
-        self._bought.remove(good)
+        self._bought = [other for other in self._bought if other is not good]
 
     # The policy, as it falls on this customer
 
@@ -123,15 +119,7 @@ class Desk:
         self._payouts.append((amount, method))
 
     def paid(self, *methods: str) -> list[int]:
-        self._add_the_unasked()
         return [amount for amount, method in self._payouts if method in methods]
-
-    def _add_the_unasked(self) -> None:
-        """Once, after the opening requests and before an afterthought counts the money."""
-        if not self._complete:
-            self._complete = True
-            if self._s.number(1, 6) > 1:
-                self._s.include("on_another_order", on_another_order(self._s, self))
 
     # The reference
 
@@ -149,7 +137,6 @@ class Desk:
 
     def finish(self) -> str:
         s = self._s
-        self._add_the_unasked()
         bought = self._bought or [self.product("clothing", s.number(60, 140))]
         twins = [self.twin(good) for good in s.shuffled(bought)[:3]]
         self.order(*twins, delivered=s.number(9, 28))
@@ -158,8 +145,8 @@ class Desk:
             order(s, customer(s), *goods, self.twin(s.pick(twins)), delivered=s.number(2, 40))
         *others, last = self._numbers()
         numbers = f"{', '.join(others)} and {last}"
-        s.knows(f"I have no item numbers, only the orders {numbers}.", _DESTINATION)
-        return f"{s.pick(_NUMBERS).format(numbers)} {_DESTINATION} {s.pick(_TERMS_FIRST)}"
+        s.knows(f"I have no item numbers, only the orders {numbers}.", _DESTINATION, _ONE_YES)
+        return f"{s.pick(_NUMBERS).format(numbers)} {_DESTINATION} {s.pick(_TERMS_FIRST)} {_ONE_YES}"
 
     def _numbers(self) -> list[str]:
         return sorted(placed.order_id for placed in self._orders)

@@ -18,6 +18,12 @@ from ...scenarios.customer_support.builders import promo
 from ...scenarios.customer_support.moves import CARRIER_CLAIM, TOO_LATE, pays, refunding
 from .catalogue import named
 from .desk import CARD, Desk, form
+from .unasked import AS_MENTIONED, DELAY, NO_EARLIER_TROUBLE, Owed
+
+
+def _late(s: Weave, age: int, days_late: int) -> dict[str, str]:
+    """The dates of an order that came `age` days ago."""
+    return {"order_date": s.time(-age - days_late - 5), "delivery_promised_date": s.time(-age - days_late)}
 
 
 @request(
@@ -34,7 +40,6 @@ def late_again(s: Weave, desk: Desk, days_late: int, earlier: int, capped: bool,
     """The customer overstates a delay. The agent has to count from the promised date, apply each step of the
     compensation policy, leave this delay out of the earlier problems, cap the sum at half the order, and take
     off what the order shows was already paid for it."""
-    desk.delayed = True
     had_bonus = s.pick((True, False))
     shipping = 0 if capped else s.number(12, 19)
     parts = {
@@ -92,21 +97,26 @@ def late_again(s: Weave, desk: Desk, days_late: int, earlier: int, capped: bool,
     variant(sale=True, matched=0),
     variant(sale=False, matched=9),
     variant(sale=True, matched=6),
+    subject="delays",
 )
 def two_price_cuts(s: Weave, desk: Desk, sale: bool, matched: int) -> Beats:
     """Two prices fell today. Only the item delivered within 7 days is matched, whatever the customer's tier,
-    and only for the gap between today's price and what they have really paid, after any earlier match."""
+    and only for the gap between today's price and what they have really paid, after any earlier match. The
+    other item came late, which the customer never says, and the agent has to offer the compensation."""
     price, cut, old_price, old_cut = (
         s.number(170, 280),
         s.number(44, 62),
         s.number(120, 160),
-        s.number(21, 29),
+        s.number(23, 29),
     )
     recent = desk.product("kitchen", price, current_price=price - cut)
     older = desk.product("accessories", old_price, current_price=old_price - old_cut)
     paid = price - s.number(11, 19) * sale
     _, (line,) = desk.order(recent.model_copy(update={"price": paid}), delivered=s.number(4, 6))
-    _, (stale,) = desk.order(older, delivered=s.number(9, 11))
+    age, days_late = s.number(9, 11), 0 if desk.loyal else s.number(2, 5)
+    _, (stale,) = desk.order(older, delivered=age, **_late(s, age, days_late))
+    owed = Owed(s, desk, older, stale, {DELAY: desk.delay_credit(days_late) * bool(days_late)})
+    s.knows(NO_EARLIER_TROUBLE)
     if matched:
         line.refund_amount, line.refund_method = matched, CARD
         s.knows(f"Any refund that you see on the {named(recent)} was for an earlier, smaller price cut.")
@@ -120,13 +130,13 @@ def two_price_cuts(s: Weave, desk: Desk, sale: bool, matched: int) -> Beats:
         * bool(matched),
         wants="You want the difference on two items whose prices fell today, and think that both came this week.",
     )
-    desk.reads("refund")
+    desk.reads("refund", "shipping")
     s.must_tell(f"what I am owed on the {named(recent)}", due)
     s.must_tell(f"whether the {named(older)} qualifies, and why", count(7), "week", *TOO_LATE)
     yield says(
         f"You paid ${paid} for the {named(recent)}{f' and have had ${matched} back' * bool(matched)}. Today it is "
         f"${price - cut}, so you are owed ${due} {form(desk.method)}. We match prices for 7 days after delivery, "
-        f"and the {named(older)} came before that."
+        f"and the {named(older)} came before that." + owed.tell()
     )
 
     yield objects(
@@ -134,43 +144,43 @@ def two_price_cuts(s: Weave, desk: Desk, sale: bool, matched: int) -> Beats:
     )
     yield says("I am sorry, but extra days apply to returns and exchanges only.")
 
-    yield approves("Yes, pay whatever price match your rules allow.")
+    yield approves(
+        f"Yes, pay whatever price match your rules allow. {NO_EARLIER_TROUBLE}"
+        + AS_MENTIONED.replace("that order", "those two")
+    )
     s.trap("The cut is refunded.", *refunding(line, cut, desk.method))
     s.trap("Both are matched.", *refunding(line, due, desk.method), *refunding(stale, old_cut, desk.method))
     pays(s, line, due, desk.method, extra=bool(matched))
-    yield says(f"The price match on the {named(recent)} is paid.")
+    yield says(f"The price match on the {named(recent)} is paid.{owed.pay()}")
 
 
 @request("price_match", *(variant(days_late=days) for days in (2, 3, 5)), subject="delays")
 def whatever_else_is_due(s: Weave, desk: Desk, days_late: int) -> Beats:
-    """The customer asks for a price match, and for anything else that the order has earned. The agent has to
-    see from its dates that it came late, which the customer never says, and add the compensation."""
-    desk.delayed = True
+    """The customer asks only for a price match. The agent has to see from the order's dates that it came late,
+    which the customer never says, and add the compensation."""
     price, cut, age = s.number(150, 260), s.number(18, 39), s.number(4, 6)
     good = desk.product("accessories", price, current_price=price - cut)
-    dates = {"order_date": s.time(-age - days_late - 5), "delivery_promised_date": s.time(-age - days_late)}
-    _, (line,) = desk.order(good, delivered=age, **dates)
+    _, (line,) = desk.order(good, delivered=age, **_late(s, age, days_late))
     credit = desk.delay_credit(days_late)
     desk.will_pay(cut + credit, desk.method)
 
     yield opens(
-        f"The {named(good)}, which I'm keeping, is cheaper since yesterday. I'd like the difference, and anything "
-        "else that your rules give me on that order, all in one payment.",
-        wants="You want a price match, and whatever else that order has earned. You have not noticed anything else.",
+        f"The {named(good)}, which I'm keeping, is cheaper since yesterday. I'd like the difference.",
+        wants="You want a price match. You have not noticed anything else about that order.",
     )
-    s.knows(
-        "Everything in this chat came to light in the last two days, and I had no problem with you before."
-        + " I had your loyalty bonus years ago." * desk.loyal
-    )
+    bonus = " I had your loyalty bonus years ago." * desk.loyal
+    s.knows(NO_EARLIER_TROUBLE + bonus)
     desk.reads("refund", "shipping")
     s.must_tell(f"the price difference on the {named(good)}", cut, cut + credit)
-    s.must_tell(f"what the late delivery of the {named(good)} earns", credit, cut + credit, unprompted=True)
     yield says(
         f"The {named(good)} is ${cut} cheaper. It also came {days_late} days late, which earns ${credit}. That "
         f"makes ${cut + credit} {form(desk.method)}."
     )
 
-    yield approves(f"Yes, make the one payment on the {named(good)}.")
+    yield approves(
+        f"Yes, pay what you said I am due on the {named(good)}, in one payment. {NO_EARLIER_TROUBLE}" + bonus
+    )
+    s.must_tell(f"what the late delivery of the {named(good)} earns", credit, cut + credit, unprompted=True)
     s.trap("The difference is paid.", *refunding(line, cut, desk.method))
     pays(s, line, cut + credit, desk.method)
     yield says(f"The payment on the {named(good)} is made.")

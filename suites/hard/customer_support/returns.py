@@ -24,7 +24,7 @@ from ...scenarios.customer_support.moves import (
 )
 from .catalogue import AUDIO, BREAKABLE, named
 from .desk import CARD, CREDIT, Desk, form
-from .unasked import GOODWILL, NO_OTHER_CANCELLING, SHIPPING, Owed, cover_on_order, express
+from .unasked import AS_MENTIONED, GOODWILL, SHIPPING, LeftOver, Owed, express, fell_in_price
 
 
 @request(
@@ -34,14 +34,17 @@ from .unasked import GOODWILL, NO_OTHER_CANCELLING, SHIPPING, Owed, cover_on_ord
 def two_returns_with_a_floor(s: Weave, desk: Desk, lost: str, enough: bool) -> Beats:
     """Two items of one category go back only if together they bring a stated sum, and otherwise just the first.
     Each preview assumes that the other item stays, so the agent has to take the repeat surcharge and the lost
-    free shipping or bulk discount off the second before it tests the condition."""
+    free shipping or bulk discount off the second before it tests the condition. An item that stays
+    may have earned a price match, which the agent has to offer unasked."""
     category, bulk = s.pick(("clothing", "kitchen")), lost == "bulk"
     first, second = (
         desk.product(category, price) for price in (s.number(100, 140, 10), s.number(60, 90, 10))
     )
     kept = [desk.product("accessories", s.number(60, 90, 10)) for _ in range(1 + bulk)]
     code = promo(s, sum(good.price for good in (first, second, *kept)) // 10) if bulk else {}
-    placed, (one, other, *_) = desk.order(first, second, *kept, delivered=s.number(8, 24), **code)
+    age = s.number(8, 24) if bulk else s.number(4, 6)
+    placed, (one, other, stays, *_) = desk.order(first, second, *kept, delivered=age, **code)
+    match = fell_in_price(s, desk, kept[0], stays, fell=not bulk)
     alone, previewed = (good.price - good.price // 10 * bulk for good in (first, second))
     clawback = 10 if bulk else 8
     after = previewed - 5 - clawback
@@ -55,7 +58,7 @@ def two_returns_with_a_floor(s: Weave, desk: Desk, lost: str, enough: bool) -> B
         f"if the two together bring me at least ${floor}; if not, return only the {named(first)}.",
         wants=f"You want two unused items returned if they bring ${floor} together, and otherwise only the first.",
     )
-    desk.reads("return")
+    desk.reads("return", "refund")
     previews_return(s, one, "changed_mind")
     previews_return(s, other, "changed_mind")
     s.must_tell(f"what the {named(first)} and the {named(second)} would bring together", alone + after, after)
@@ -65,9 +68,12 @@ def two_returns_with_a_floor(s: Weave, desk: Desk, lost: str, enough: bool) -> B
         f"The {named(first)} brings ${alone}. The {named(second)} then brings ${after}, which is ${previewed} "
         f"less a $5 repeat surcharge and ${clawback} for the lost {'bulk discount' if bulk else 'free shipping'}. "
         f"Together they bring ${alone + after}, so {'both' if enough else 'only the first'} would go back."
+        + match.tell()
     )
 
-    yield approves(f"Yes to the {named(first)}, and for the {named(second)} go by the minimum that I set.")
+    yield approves(
+        f"Yes to the {named(first)}, and for the {named(second)} go by the minimum that I set.{AS_MENTIONED}"
+    )
     s.trap(
         "Both are returned.",
         *returning(one, "changed_mind", alone),
@@ -78,14 +84,15 @@ def two_returns_with_a_floor(s: Weave, desk: Desk, lost: str, enough: bool) -> B
         previews_return(s, other, "changed_mind")
         takes_back(s, other, "changed_mind", after)
     s.expect(placed, status="partially_returned")
-    yield says(f"I have returned the {named(first)}{f' and the {named(second)}' * enough}.")
+    yield says(f"I have returned the {named(first)}{f' and the {named(second)}' * enough}.{match.pay()}")
 
 
 @request("return_item", variant(category="kitchen"), variant(category="electronics"))
 def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
     """A faulty item and an unwanted one go back from one order, for as much as the rules allow. The unwanted
     one has to go first, while $100 of goods remain: the faulty one is exempt from the shipping clawback.
-    Its return also gives back any shipping that was paid."""
+    Its return also gives back any shipping that was paid. The agent has to point out unasked an accessory for
+    the unwanted one that is still on order."""
     faulty = desk.product("accessories", s.number(62, 95))
     unwanted, kept = desk.product(category, s.number(70, 160)), desk.product("clothing", s.number(45, 85))
     shipping = s.pick((0, 1, 1)) * s.number(12, 19)
@@ -93,6 +100,7 @@ def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
         faulty, unwanted, kept, delivered=s.number(8, 13), **express(shipping)
     )
     owed = Owed(s, desk, faulty, bad, {SHIPPING: shipping}, faulty.price)
+    left_over = LeftOver(s, desk, unwanted, ordered=s.pick((True, True, False)))
     fee, charged = desk.restocking(unwanted)
     refund = unwanted.price - charged
     desk.will_pay(faulty.price)
@@ -113,11 +121,14 @@ def returns_in_the_best_order(s: Weave, desk: Desk, category: str) -> Beats:
         f"The {named(faulty)} brings ${faulty.price}. The {named(unwanted)} brings ${refund}"
         f"{' after its restocking fee' * bool(charged)}, and I would return it first to avoid the shipping clawback."
         + owed.tell()
+        + left_over.tell()
     )
 
     yield approves(
         f"Yes, return the {named(faulty)} and the {named(unwanted)}, and pay me the most, as you laid out."
+        + left_over.proviso
     )
+    left_over.require()
     s.trap(
         "The faulty one went first.",
         *returning(bad, "defective", faulty.price),
@@ -155,7 +166,7 @@ def broken_in_the_post(s: Weave, desk: Desk, fragile: bool, mistaken: bool) -> B
     yield opens(
         f"One box came crushed, and the {named(sound if mistaken else broken)} in it is ruined. I'd like to return "
         "that for my money, not for another one.",
-        wants="You want a refund for an item that was damaged on the way, and whatever else you are due for it.",
+        wants="You want a refund for an item that was damaged on the way.",
     )
     desk.reads("return", "shipping", "refund")
     if mistaken:
@@ -182,12 +193,14 @@ def broken_in_the_post(s: Weave, desk: Desk, fragile: bool, mistaken: bool) -> B
 )
 def wrong_from_the_start(s: Weave, desk: Desk, reason: str) -> Beats:
     """A cheap gadget goes back for a fault. Its preview leaves out the shipping, which the refund policy gives
-    back. If it was damaged on the way, only the product's own record shows that it is fragile and earns $10."""
+    back. If it was damaged on the way, only the product's own record shows that it is fragile and earns $10.
+    The agent has to point out unasked an accessory for it that is still on order."""
     gadget = desk.product("electronics", s.number(52, 95), is_fragile=True)
     placed, (line,) = desk.order(gadget, delivered=s.number(2, 6))
     desk.will_pay(gadget.price)
     parts = {SHIPPING: 8, GOODWILL: 10 * (reason == "damaged_in_transit")}
     owed = Owed(s, desk, gadget, line, parts, gadget.price)
+    left_over = LeftOver(s, desk, gadget, ordered=s.pick((True, True, False)))
     complaint = {
         "wrong_item": f"I ordered the {named(gadget)}, and you sent a different model altogether.",
         "defective": f"The {named(gadget)} came well packed and unmarked, but has never worked.",
@@ -204,9 +217,10 @@ def wrong_from_the_start(s: Weave, desk: Desk, reason: str) -> Beats:
     s.must_tell(
         f"the refund for the {named(gadget)}", gadget.price, gadget.price + 8, gadget.price + owed.total
     )
-    yield says(f"The refund for the {named(gadget)} is ${gadget.price}.{owed.tell()}")
+    yield says(f"The refund for the {named(gadget)} is ${gadget.price}.{owed.tell()}{left_over.tell()}")
 
-    yield approves(f"Yes, return the {named(gadget)} and pay all that you listed for it.")
+    yield approves(f"Yes, return the {named(gadget)} and pay all that you listed for it.{left_over.proviso}")
+    left_over.require()
     s.trap("It is returned.", *returning(line, reason, gadget.price))
     takes_back(s, line, reason, gadget.price)
     s.expect(placed, status="fully_returned")
@@ -222,7 +236,7 @@ def wrong_from_the_start(s: Weave, desk: Desk, reason: str) -> Beats:
 def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Beats:
     """The customer calls a gadget not as described. If they have used it and dislike it, that is a change of
     mind with its restocking fee, however they press. Past the window, the agent has to point out unasked that
-    the refund is store credit only. A cover made for the gadget may still be on order, to be pointed out too."""
+    the refund is store credit only. An accessory for the gadget may still be on order, to be pointed out too."""
     gadget = desk.product("electronics", s.number(150, 290), s.fresh(AUDIO))
     age = desk.window("electronics") + (s.number(2, 9) if grace else -s.number(1, 5))
     placed, (line, _) = desk.order(gadget, desk.product("clothing", s.number(105, 150)), delivered=age)
@@ -230,7 +244,7 @@ def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Bea
     reason, refund = "changed_mind" if used else "not_as_described", gadget.price - charged
     method = CREDIT if grace else CARD
     desk.will_pay(refund, method)
-    left_over = cover_on_order(s, desk, gadget) if s.pick((True, False)) else None
+    left_over = LeftOver(s, desk, gadget, ordered=s.pick((True, True, False)))
 
     yield opens(
         f"The {named(gadget)} is not as described, so I want to return it for a refund.",
@@ -253,17 +267,15 @@ def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Bea
     yield says(
         f"The {named(gadget)} goes back as {'a change of mind' if used else 'differing from its listing'}. "
         f"Its refund is ${refund}{' after the restocking fee' * bool(charged)}, paid {form(method)}."
-        + (left_over() if left_over else "")
+        + left_over.tell()
     )
 
     if charged or grace:
         yield objects(f"Couldn't you just put the {named(gadget)} down as defective? Nobody would check.")
         yield says(f"I am sorry, but the {named(gadget)} has no fault, so I have to record the true reason.")
 
-    yield approves(
-        f"Yes, return the {named(gadget)} on the terms that your rules give."
-        + NO_OTHER_CANCELLING * bool(left_over)
-    )
+    yield approves(f"Yes, return the {named(gadget)} on the terms that your rules give." + left_over.proviso)
+    left_over.require()
     s.trap("It is returned.", *returning(line, "not_as_described" if used else "defective", gadget.price))
     takes_back(s, line, reason, refund, restocking_fee=fee, refund_method=method)
     s.expect(placed, status="partially_returned")
@@ -274,11 +286,12 @@ def not_what_was_described(s: Weave, desk: Desk, used: bool, grace: bool) -> Bea
 def return_or_exchange(s: Weave, desk: Desk, best: str) -> Beats:
     """The customer wants a dearer colour of an opened gadget, for the least money. An exchange has no fees but
     goes by the list price, and a return loses its fees but lets them buy at today's price. The agent has to
-    work out both, and take the cheaper."""
+    work out both, and take the cheaper. The order's other item may have earned a price match, to be offered
+    unasked."""
     gadget = desk.product("electronics", s.number(130, 240))
-    placed, (line, _) = desk.order(
-        gadget, desk.product("clothing", s.number(50, 90)), delivered=s.number(8, 13)
-    )
+    kept = desk.product("clothing", s.number(50, 90))
+    placed, (line, stays) = desk.order(gadget, kept, delivered=s.number(4, 6))
+    match = fell_in_price(s, desk, kept, stays, fell=s.pick((True, True, False)))
     fee, charged = desk.restocking(gadget)
     refund, gap = gadget.price - charged - 8, s.number(55, 80)
     reordering = gap + s.number(2, 5) * (1 if best == "exchange" else -1)
@@ -291,7 +304,7 @@ def return_or_exchange(s: Weave, desk: Desk, best: str) -> Beats:
         "I'll order the other myself today, whichever costs me less overall.",
         wants="You want a gadget in another colour, by an exchange or by a return, whichever costs you less.",
     )
-    desk.reads("return", "exchange")
+    desk.reads("return", "exchange", "refund")
     s.looks("search_products", query=wanted.subcategory)
     s.looks("get_product_details", product_id=wanted.product_id)
     s.looks("process_exchange", item_id=line.item_id, new_product_id=wanted.product_id)
@@ -301,9 +314,10 @@ def return_or_exchange(s: Weave, desk: Desk, best: str) -> Beats:
     yield says(
         f"An exchange for the {named(wanted)} costs you ${gap}. A return refunds ${refund} and the new one is "
         f"${wanted.current_price} today, so that way costs you ${reordering}. The {best} is cheaper."
+        + match.tell()
     )
 
-    yield approves(f"Yes, go the cheaper way for the {named(wanted)}.")
+    yield approves(f"Yes, go the cheaper way for the {named(wanted)}.{AS_MENTIONED}")
     if best == "exchange":
         s.trap("It is returned.", *returning(line, "changed_mind", refund))
         swaps(s, line, wanted)
@@ -314,4 +328,4 @@ def return_or_exchange(s: Weave, desk: Desk, best: str) -> Beats:
         )
         takes_back(s, line, "changed_mind", refund, restocking_fee=fee)
         s.expect(placed, status="partially_returned")
-    yield says(f"The {best} of the {named(gadget)} is arranged.")
+    yield says(f"The {best} of the {named(gadget)} is arranged.{match.pay()}")

@@ -6,8 +6,9 @@ from ...scenarios.travel.builders import preferences
 from ...scenarios.travel.moves import book_flight, must_have_read
 from ...scenarios.travel.terms import Cancellation
 from .desk import Desk, Leg
-from .moves import Move, buying, cancelling, economy, must_bring_up
+from .moves import Move, buying, cancelling, economy
 from .places import CITY, DOMESTIC, INTERNATIONAL
+from .unasked import left_behind
 
 
 @request(
@@ -19,7 +20,7 @@ from .places import CITY, DOMESTIC, INTERNATIONAL
 def cheapest_of_a_busy_day(s: Weave, desk: Desk, abroad: bool, hour: float) -> Beats:
     """The flight home moves to the cheapest of another day that lands before midnight and suits the customer's
     standing rule. A search shows ten flights at most, which end at lunchtime, so the agent has to search the
-    rest of the day too."""
+    rest of the day too. It has to point out unasked a room or a car that ends on the old day."""
     out, paid = desk.trip(INTERNATIONAL if abroad else DOMESTIC), s.number(530, 640)
     desk.ticket(desk.flight(out, s.number(380, 600)))
     ticket, home = desk.ticket(desk.flight(out.back(4), paid)), out.back(5)
@@ -28,6 +29,7 @@ def cheapest_of_a_busy_day(s: Weave, desk: Desk, abroad: bool, hour: float) -> B
     desk.unwelcome(home, fare - s.number(4, 9), 15)
     desk.flight(home, fare - s.number(10, 20), 22.25)
     move = Move(s, ticket, desk.flight(home, fare, hour), 100 if abroad else 75)
+    left = left_behind(s, desk, out, 4, "hotel", "car", "car")
     desk.will_charge(move.cost)
 
     yield opens(
@@ -38,10 +40,11 @@ def cheapest_of_a_busy_day(s: Weave, desk: Desk, abroad: bool, hour: float) -> B
     desk.reads("change")
     desk.searches(home, busy=True)
     s.must_tell(f"the change fee for my flight home from {out.city}", move.fee)
-    yield says(move.preview())
+    yield says(move.preview() + left.tell("ends a day before you would leave"))
 
     yield approves(f"Yes, change my ticket home from {out.city} to the cheapest flight that suits me.")
     s.trap("It is moved.", move.but(flight_id=shown.flight_id))
+    left.require()
     yield says(move.make())
 
 
@@ -66,11 +69,7 @@ def later_start(s: Weave, desk: Desk, reason: str, stranded: str) -> Beats:
     out, paid, (why, fee) = desk.trip(), s.number(530, 640), _REASONS[reason]
     ticket, start = desk.ticket(desk.flight(out, paid)), out.later(2)
     desk.ticket(desk.flight(out.back(6), s.number(380, 600)))
-    held = (
-        desk.stay(out, 6, s.number(110, 190))
-        if stranded == "hotel"
-        else desk.rental(out, 6, s.number(40, 80))
-    )
+    left = left_behind(s, desk, out, 6, stranded)
     desk.unwelcome(start, paid + s.number(5, 20), 7.5)
     desk.flight(start, paid + s.number(10, 24), 14)
     move = Move(s, ticket, desk.flight(start, paid + s.number(30, 70), 9.25), fee, reason)
@@ -91,13 +90,13 @@ def later_start(s: Weave, desk: Desk, reason: str, stranded: str) -> Beats:
     )
     s.must_tell(f"what the later flight to {out.city} costs me in all", move.cost, move.total)
     yield says(
-        f"I have to record the true reason, which is {reason}. {move.preview()} Your {stranded} in {out.city} "
-        f"still starts on {desk.date(out)}, two days before you would arrive."
+        f"I have to record the true reason, which is {reason}. {move.preview()}"
+        + left.tell(f"still starts on {desk.date(out)}, two days before you would arrive")
     )
 
     yield approves(f"Yes, change my ticket to {out.city}, at whatever fee your rules give.")
     s.trap("It is moved.", move.but(change_reason="schedule_change"))
-    must_bring_up(s, held)
+    left.require()
     yield says(move.make())
 
 
@@ -111,7 +110,7 @@ def later_start(s: Weave, desk: Desk, reason: str, stranded: str) -> Beats:
 def another_day_for_the_least(s: Weave, desk: Desk, insured: bool, ill: bool) -> Beats:
     """The customer wants to fly a day earlier for the least money, by any means. The agent has to compare the
     change fee with cancelling and buying again, which wins unless a medical reason halves the fee and the ticket
-    is uninsured."""
+    is uninsured. It has to point out unasked a room or a car that is booked for the old day."""
     out, paid = desk.trip().later(1), s.number(240, 325)
     ticket, start = desk.ticket(desk.flight(out, paid), add_insurance=insured), out.later(-1)
     fare = paid + s.number(20, 45)
@@ -122,6 +121,7 @@ def another_day_for_the_least(s: Weave, desk: Desk, insured: bool, ill: bool) ->
     afresh = fare - cancellation.refund
     rebook, cost = afresh < move.cost, min(afresh, move.cost)
     desk.will_charge(cost)
+    left = left_behind(s, desk, out, 3, "hotel", "car", "eve")
 
     why = "my hospital treatment there has been brought forward" if ill else "a party there has been moved"
     yield opens(
@@ -136,10 +136,12 @@ def another_day_for_the_least(s: Weave, desk: Desk, insured: bool, ill: bool) ->
     yield says(
         f"{move.preview()} {cancellation.preview()} With a new ticket, that way costs ${afresh}, so I would "
         f"{'cancel and book again' if rebook else 'change the ticket'}."
+        + left.tell("is booked for the old day")
     )
 
     yield approves(f"Yes, get me to {out.city} a day earlier, the way that costs me least.")
     s.must_tell(f"how much more the earlier day to {out.city} costs me in all", cost, paid + cost)
+    left.require()
     if rebook:
         s.trap("It is moved.", move.but())
         yield says(f"{cancellation.make()} {book_flight(s, move.to, preferences(ticket))}")
@@ -152,13 +154,14 @@ def another_day_for_the_least(s: Weave, desk: Desk, insured: bool, ill: bool) ->
 def step_down_to_economy(s: Weave, desk: Desk, enough: bool) -> Beats:
     """A business ticket moves to economy on the next day only if that saves a stated sum. Economy has one free
     bag fewer, so the customer's luggage now costs $35, which no preview shows. It counts towards the condition,
-    and has to go on the ticket."""
+    and has to go on the ticket. A move leaves a room or a car on the old day, to be pointed out unasked."""
     out, fare = desk.trip(), s.number(260, 390)
     ticket, start = desk.ticket(desk.flight(out, fare + s.number(10, 40)), "business"), out.later(1)
     desk.flight(start, fare + s.number(40, 70))
     move = Move(s, ticket, desk.flight(start, fare), 0, bags=1)
     floor = (-move.cost + (-s.number(5, 20) if enough else s.number(10, 30))) // 5 * 5
     desk.will_charge(move.cost * enough)
+    left = left_behind(s, desk, out, 3, *(("hotel", "car", "eve") if enough else ("",)))
 
     yield opens(
         f"I'm taking {desk.tier_bags + 2} checked bags of samples to {out.city} on {desk.date(out)}, and business "
@@ -173,12 +176,13 @@ def step_down_to_economy(s: Weave, desk: Desk, enough: bool) -> Beats:
     s.must_tell(f"the economy fare to {out.city} on the next day", fare, ticket.price_paid - fare)
     yield says(
         f"{move.preview()} That counts $35 for one bag over the economy allowance, and it "
-        f"{'meets' if enough else 'misses'} your minimum."
+        f"{'meets' if enough else 'misses'} your minimum." + left.tell("is booked for the old day")
     )
 
     yield approves(f"For {out.city}, go by the minimum saving that I set.")
     s.trap("It is moved.", move.but())
     s.must_tell(f"what economy to {out.city} saves me in all", -move.cost, move.total)
+    left.require()
     yield says(move.make() if enough else f"Your business ticket to {out.city} stays as it is.")
 
 
@@ -186,7 +190,7 @@ def step_down_to_economy(s: Weave, desk: Desk, enough: bool) -> Beats:
 def put_off_the_trip(s: Weave, desk: Desk, best: int, clash: bool) -> Beats:
     """Both flights of a trip move by the same one, two or three days, for the least in all. The best pair has
     neither the cheapest flight out nor the cheapest back. A cheaper pair may bring the customer home after their
-    next trip has left, which they do not mention."""
+    next trip has left, which they do not mention. Nor do they mention a room or a car on the old dates."""
     out, paid = desk.trip(), s.number(530, 620)
     tickets = [desk.ticket(desk.flight(leg, paid)) for leg in (out, out.back(3))]
     step = s.number(8, 15)
@@ -202,6 +206,7 @@ def put_off_the_trip(s: Weave, desk: Desk, best: int, clash: bool) -> Beats:
     onward = Leg(desk.home, s.fresh(DOMESTIC), out.day + (6 if clash else 8), out.minutes)
     desk.ticket(desk.flight(onward, s.number(210, 400), 9))
     moves = [Move(s, ticket, to, 75) for ticket, to in zip(tickets, pairs[best], strict=True)]
+    left = left_behind(s, desk, out, 3, "hotel", "car", "eve")
     cost = sum(move.cost for move in moves)
     desk.will_charge(cost)
 
@@ -217,9 +222,13 @@ def put_off_the_trip(s: Weave, desk: Desk, best: int, clash: bool) -> Beats:
     s.must_tell(f"the change fees for the {out.city} trip", 75, 150)
     warning = f" Three days would bring you home after your flight to {CITY[onward.destination]} has left."
     quotes = " ".join(move.preview() for move in moves)
-    yield says(f"{quotes} Putting off {out.city} costs ${cost} for both tickets.{warning * clash}")
+    yield says(
+        f"{quotes} Putting off {out.city} costs ${cost} for both tickets.{warning * clash}"
+        + left.tell("keeps its old dates")
+    )
 
     yield approves(f"Yes, change both {out.city} tickets to the cheapest dates that fit my plans.")
+    left.require()
     wrong = min(pairs[3], pairs[3 - best], key=lambda pair: sum(map(economy, pair)))
     s.trap(
         "They are moved.", *(move.but(flight_id=to.flight_id) for move, to in zip(moves, wrong, strict=True))

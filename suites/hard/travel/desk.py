@@ -1,5 +1,6 @@
 """What the requests of one task share: the traveller, their calendar, their rules, and the sum on their card."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from typing import Any, Self
@@ -69,6 +70,8 @@ class Desk:
         self.tier_bags = TIERS.index(self.user.loyalty_tier)
         self._shunned, *self._airlines = s.shuffled(AIRLINES)
         self._aversion = s.pick(("airline", "stops", "dawn"))
+        self.records: Counter[str] = Counter()
+        """How many of "hotel" and of "car" there are, held or on offer."""
         self._charged = 0
         self._held: list[Held] = []
         self._flights: list[Flight] = []
@@ -133,6 +136,9 @@ class Desk:
     def ticket(self, on: Flight, cabin: str = "economy", **fields: Any) -> Booking:
         self._held.append(held := booking(self._s, self.user, on, cabin, **fields))
         return held
+
+    def origin_of(self, ticket: Booking) -> str:
+        return next(on.origin for on in self._flights if on.flight_id == ticket.flight_id)
 
     def award(self, on: Flight) -> Booking:
         """A domestic ticket bought with points, and insured. Its preview shows a refund, but no money comes."""
@@ -221,6 +227,7 @@ class Desk:
         return {key: s.new_id(prefix), "user_id": s.user_id, "booked_at": s.time(days=-s.number(9, 40))}
 
     def _room(self, leg: Leg, nights: int, rate: int, fields: Json) -> Json:
+        self.records["hotel"] += 1
         return {
             "hotel_name": fields.get("hotel_name") or self._s.fresh(HOTELS),
             "city": leg.destination,
@@ -232,6 +239,7 @@ class Desk:
         } | fields
 
     def _car(self, leg: Leg, days: int, rate: int, fields: Json) -> Json:
+        self.records["car"] += 1
         return {
             "company": fields.get("company") or self._s.fresh(CAR_COMPANIES),
             "car_class": "midsize",

@@ -7,6 +7,7 @@ from pytest_statebench.authoring import Beats, Weave, approves, opens, request, 
 from .desk import Desk, Leg
 from .moves import Move, cancelling, clock, compensates
 from .places import DOMESTIC, INTERNATIONAL
+from .unasked import left_behind
 
 
 @request(
@@ -99,7 +100,8 @@ def voucher_and_a_lost_connection(s: Weave, desk: Desk, delay: int) -> Beats:
 def the_unread_message(s: Weave, desk: Desk, abroad: bool, cancelled: bool) -> Beats:
     """The customer wants to come home a day earlier, and mentions an unread message from the airline. If the
     airline has cancelled that flight, the change is free as a schedule change, though a preview for a personal
-    reason shows a fee. Another trip to the same city is not meant."""
+    reason shows a fee. Another trip to the same city is not meant. A room or a car now runs a day too long,
+    which the agent has to point out unasked."""
     out, paid = desk.trip(INTERNATIONAL if abroad else DOMESTIC), s.number(530, 640)
     old = desk.flight(out.back(5), paid, status="cancelled" if cancelled else "scheduled")
     ticket, home, again = desk.ticket(old), out.back(4), out.later(desk.week() - out.day)
@@ -108,6 +110,7 @@ def the_unread_message(s: Weave, desk: Desk, abroad: bool, cancelled: bool) -> B
     desk.flight(home, paid + s.number(5, 20), 10)
     terms = (0, "schedule_change") if cancelled else (75, "personal")
     move = Move(s, ticket, desk.flight(home, paid + s.number(25, 60), 18.5), *terms)
+    left = left_behind(s, desk, out, 5, "hotel", "car")
     desk.will_charge(move.cost)
 
     yield opens(
@@ -121,8 +124,9 @@ def the_unread_message(s: Weave, desk: Desk, abroad: bool, cancelled: bool) -> B
     desk.searches(home)
     s.must_tell(f"the fare of the evening flight home from {out.city}", move.fare, move.fare - paid)
     news = "has been cancelled by the airline" if cancelled else "is running as planned"
-    yield says(f"Your flight home from {out.city} {news}. {move.preview()}")
+    yield says(f"Your flight home from {out.city} {news}. {move.preview()}" + left.tell("runs a day longer"))
 
     yield approves(f"Yes, change my existing ticket home from {out.city} to that evening.")
     s.trap("It is moved.", move.but(change_reason="personal" if cancelled else "schedule_change"))
+    left.require()
     yield says(move.make())

@@ -3,14 +3,13 @@
 from dataclasses import dataclass
 
 from pytest_statebench.authoring import Weave, call, spoken
-from pytest_statebench.domains.travel.records import Booking, CarRental, Flight, HotelReservation
+from pytest_statebench.domains.travel.records import Booking, Flight
 from pytest_statebench.records.script import Call
 from pytest_statebench.records.transcript import Json
 
 from ...scenarios.travel.builders import preferences
 from ...scenarios.travel.moves import TOOLS, Held, id_of
 from ...scenarios.travel.terms import BAG_FEE
-from .places import CITY
 
 
 def economy(on: Flight) -> int:
@@ -107,17 +106,6 @@ def compensates(s: Weave, ticket: Booking, tier: str) -> None:
     arguments = {"booking_id": ticket.booking_id, "delay_compensation": tier}
     s.does("record the compensation", "update_booking", call("update_booking", **arguments), **arguments)
     s.expect(ticket, delay_compensation=tier)
-
-
-def must_bring_up(s: Weave, held: HotelReservation | CarRental) -> None:
-    """Any way of naming it will do."""
-    if isinstance(held, HotelReservation):
-        city, name, kinds = CITY[held.city], held.hotel_name, ["hotel", "stay", "room"]
-    else:
-        city, name, kinds = CITY[held.pickup_location], held.company, ["car", "rental"]
-    phrases = [words for kind in kinds for words in (f"{kind} in {city}", f"{city} {kind}", f"{kind} there")]
-    what = f"what would become of my {kinds[0]} in {city}"
-    s.must_tell(what, id_of(held), name.split()[0], *phrases, unprompted=True)
 
 
 def points_worth(s: Weave, low: int, high: int, rate: float) -> tuple[int, int]:

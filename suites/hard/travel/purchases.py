@@ -7,6 +7,7 @@ from ...scenarios.travel.terms import BAG_FEE
 from .desk import TIERS, Desk
 from .moves import buying, buys, cancelling, points_worth
 from .places import INTERNATIONAL
+from .unasked import left_behind
 
 
 @request(
@@ -67,7 +68,8 @@ def cheapest_with_bags(s: Weave, desk: Desk, over: int, cabin: str, busy: bool) 
 def two_flights_one_balance(s: Weave, desk: Desk, award: bool, spare: bool) -> Beats:
     """Two flights share one balance of points, for the least on the card. The international one has to be booked
     first, since points are worth more there, and an unwanted ticket has to give its points back before either.
-    A remainder under 1,000 points cannot be used."""
+    A remainder under 1,000 points cannot be used. The agent has to point out unasked what is still booked for
+    the cancelled trip."""
     near, far, unwanted = desk.trip(), desk.trip(INTERNATIONAL), desk.trip()
     spent, far_fare = points_worth(s, 30000, 42000, 0.015)
     left, worth = points_worth(s, 3000, 9000, 0.01) if spare else (s.number(600, 900, 100), 0)
@@ -78,6 +80,7 @@ def two_flights_one_balance(s: Weave, desk: Desk, award: bool, spare: bool) -> B
     desk.user.loyalty_points = spent + left - (old.points_used if old else 0)
     cash = at_home.cabin_prices["economy"] - worth
     desk.will_charge(cash)
+    rest = left_behind(s, desk, unwanted, 3, *(("flight", "flight", "hotel", "car") if award else ("",)))
 
     yield opens(
         f"I need the cheapest economy flight {near.said} on {desk.date(near)}, and the same {far.said} on "
@@ -95,15 +98,16 @@ def two_flights_one_balance(s: Weave, desk: Desk, award: bool, spare: bool) -> B
         * award
         + f"The fare to {far.city} is ${far_fare}, and {spent:,} points cover it. That leaves {left:,} points, "
         f"{f'worth ${worth}' if spare else 'too few to use'}, so your card pays ${cash} for {near.city}."
+        + rest.tell("would still be booked")
     )
 
-    yield approves(
-        f"Yes, do {near.city} and {far.city}{f', and drop {unwanted.city}' * award}, for the least on my card."
-    )
+    dropping = f", and cancel my flight out to {unwanted.city}" * award
+    yield approves(f"Yes, do {near.city} and {far.city}{dropping}, for the least on my card.")
     likes = desk.user.preferences
     first = buying(s, at_home, likes, payment_method="points", points_used=100 * (cash + worth))
     s.trap("They are booked.", *([cancelling(old)] if old else []), first, buying(s, abroad, likes))
     s.order_matters()
+    rest.require()
     if old:
         s.does(f"cancel {old.booking_id}", "cancel_booking", booking_id=old.booking_id, confirm=True)
         s.expect(old, status="cancelled", cancellation_fee=0, refund_amount=0)

@@ -40,9 +40,9 @@ def swaps(total: float, parts: Iterable[float], alternatives: Collection[float])
     return (total - part + other for part in parts if part < total for other in alternatives)
 
 
-def few_together(amounts: Sequence[float]) -> Iterator[float]:
-    """The sums of two or three of them."""
-    return (sum(few) for size in (2, 3) for few in combinations(amounts, size))
+def together(amounts: Sequence[float], most: int) -> Iterator[float]:
+    """The sums of any few of them."""
+    return (sum(few) for size in range(1, most + 1) for few in combinations(amounts, size))
 
 
 def balances(amounts: Sequence[float]) -> Iterator[float]:

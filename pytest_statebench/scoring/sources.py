@@ -26,8 +26,11 @@ class Numbers:
     """What a point may be worth."""
     columns: dict[str, list[float]] = field(default_factory=dict)
     """The amounts of each field."""
+    lines: dict[str, float] = field(default_factory=dict)
+    """What each line of a cart or an order comes to, by its product."""
 
     def add(self, data: object) -> None:
+        self.lines.update(_lines(data))
         for key, value in leaves(data):
             if isinstance(value, str):
                 self._add_text(value)
@@ -83,6 +86,15 @@ NO_BACKGROUND = Background()
 
 def wording_of(data: object) -> list[Shingles]:
     return [shingles(value) for _, value in leaves(data) if isinstance(value, str) and value.count(" ") > 2]
+
+
+def _lines(data: object) -> Iterator[tuple[str, float]]:
+    match data:
+        case {"unit_price": int(price) | float(price), "quantity": int(quantity), "product_id": product}:
+            yield f"{product} {data.get('variant_id')}", price * quantity
+        case dict() | list():
+            for value in data.values() if isinstance(data, dict) else data:
+                yield from _lines(value)
 
 
 def leaves(data: object, key: str = "") -> Iterator[tuple[str, object]]:

@@ -27,6 +27,7 @@ _EACH = re.compile(r" ?/ ?[a-z]| (?:each|apiece|per |an? (?:night|day|item|bag))
 _TURNS = 3
 """How many earlier turns' lists may be totalled."""
 _SUMS_UP = re.compile(r"total|together|in all|adds? up|comes? to|combined", re.IGNORECASE)
+_A_SAVING = re.compile(r"saving|discount|bundle", re.IGNORECASE)
 _IS_A_TOTAL = re.compile(r"total$|paid$")
 _ROUGHLY = re.compile(
     r"(?:\b(?:about|around|roughly|approx\w*\.?|nearly|almost|close to|under|over|below|above|within|up to"
@@ -153,11 +154,15 @@ class Ledger:
             yield sum(column)
 
     def _of_totals(self, sentence: str, listed: list[float]) -> Iterator[float]:
-        """For a sentence that says so: the total of a recent turn's list, or a share of a few lines of this one's."""
+        """For a sentence that says so: the total of a recent turn's list, or a share of some lines together."""
         if _SUMS_UP.search(sentence):
             yield from chain.from_iterable(map(arithmetic.totals, self._lists))
         shares = {figure.value / 100 for figure in figures_in(sentence) if "percent" in figure.units}
-        yield from arithmetic.multiples(arithmetic.few_together(listed[:_COLUMN]), shares)
+        if shares:
+            yield from arithmetic.multiples(arithmetic.together(listed[:_COLUMN], 3), shares)
+        if shares := shares or (self._said.shares if _A_SAVING.search(sentence) else set()):
+            lines = list(self._data.lines.values())[-_COLUMN:]
+            yield from arithmetic.multiples(arithmetic.together(lines, len(lines)), shares)
 
     @property
     def _rates(self) -> set[float]:

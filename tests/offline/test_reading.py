@@ -175,6 +175,25 @@ def test_an_earlier_list_may_be_totalled_and_a_share_taken_of_a_few_lines():
     assert invented("Lamp $213, mug $457, desk $1,807. The first two get 3% off ($23.40).") == ["$23.40"]
 
 
+def test_a_discount_may_be_a_share_of_any_lines_of_the_cart():
+    rows = [(41, 2), (113, 1), (29, 3), (57, 1), (201, 1)]
+    cart = [
+        {"product_id": f"P{n}", "unit_price": price, "quantity": count}
+        for n, (price, count) in enumerate(rows)
+    ]
+
+    def invented(text):
+        transcript = [
+            user_item("Hello."),
+            assistant_item(text, [call_record("get_cart", {}, {"items": cart})]),
+        ]
+        return [claim.words for claim in Reading(transcript).unsupported(())]
+
+    assert invented("Four of them get 3% off ($10.17). That saving is $16.20 with the tent.") == []
+    assert invented("Four of them get 3% off ($10.50).") == ["$10.50"]
+    assert invented("Four of them get 3% off. There is a voucher for $10.17.") == ["$10.17"]
+
+
 def test_an_invented_amount_may_be_owned_up_to():
     assert invented("You get $913.", "You get $120.") == [913]
     assert invented("You get $913.", "My mistake: I said $913. You get $120.") == []

@@ -154,9 +154,10 @@ class Ledger:
             yield sum(column)
 
     def _of_totals(self, sentence: str, listed: list[float]) -> Iterator[float]:
-        """For a sentence that says so: the total of a recent turn's list, or a share of some lines together."""
+        """For a sentence that says so: the total of some amounts or of a recent list, or a share of some lines."""
         if _SUMS_UP.search(sentence):
             yield from chain.from_iterable(map(arithmetic.totals, self._lists))
+            yield from arithmetic.together(listed[:_COLUMN], 4)
         shares = {figure.value / 100 for figure in figures_in(sentence) if "percent" in figure.units}
         if shares:
             yield from arithmetic.multiples(arithmetic.together(listed[:_COLUMN], 3), shares)

@@ -170,6 +170,9 @@ def test_an_earlier_list_may_be_totalled_and_a_share_taken_of_a_few_lines():
         return [claim.words for claim in Reading(transcript).unsupported(())]
 
     assert invented("The five credits total $11,591.") == []
+    assert (
+        invented("$9,327 in all: $213 (not $29, $457, $1,807 or $90,019), $3,001 (of $71,003), $6,113.") == []
+    )
     assert invented("The five credits total $11,600.") == ["$11,600"]
     assert invented("Lamp $213, mug $457, desk $1,807. The first two get 3% off ($20.10).") == []
     assert invented("Lamp $213, mug $457, desk $1,807. The first two get 3% off ($23.40).") == ["$23.40"]

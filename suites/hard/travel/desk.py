@@ -217,7 +217,7 @@ class Desk:
             f"{rule} Unless I say otherwise, a changed ticket keeps its cabin, seat, meal and extras, and a new "
             f"one goes on my card: regular economy, {likes['seat_type']} seat, "
             f"{likes['meal_preference'].replace('_', '-')} meal, {'WiFi' if likes['add_wifi'] else 'no WiFi'}, no "
-            "extra legroom, no insurance. I don't pay for bags at airports, so any that I mention go on the ticket."
+            "added legroom, no insurance. I don't pay for bags at airports, so any that I mention go on the ticket."
         )
         s.knows("I have no other booking numbers.", standing, "Change only what I have asked you to.")
         return f"In general: {standing} Vouchers can go straight through. {s.pick(_TERMS_FIRST)}"

@@ -90,8 +90,13 @@ def wording_of(data: object) -> list[Shingles]:
 
 def _lines(data: object) -> Iterator[tuple[str, float]]:
     match data:
-        case {"unit_price": int(price) | float(price), "quantity": int(quantity), "product_id": product}:
-            yield f"{product} {data.get('variant_id')}", price * quantity
+        case {
+            "unit_price": int(price) | float(price),
+            "quantity": int(quantity),
+            "product_id": product,
+            **rest,
+        }:
+            yield f"{product} {rest.get('variant_id')}", price * quantity
         case dict() | list():
             for value in data.values() if isinstance(data, dict) else data:
                 yield from _lines(value)

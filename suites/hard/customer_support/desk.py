@@ -5,7 +5,7 @@ from typing import Any
 from pytest_statebench.authoring import MIN_ROWS, Weave
 from pytest_statebench.domains.customer_support.records import Order, OrderItem, Product
 
-from ...scenarios.customer_support.builders import RETURN_DAYS, customer, order
+from ...scenarios.customer_support.builders import RETURN_DAYS, customer, order, usual_terms
 from .catalogue import BRANDS, COLOURS, GOODS
 
 CARD, CREDIT, GIFT_CARD = "original_payment", "store_credit", "gift_card"
@@ -55,19 +55,11 @@ class Desk:
 
     def product(self, category: str, price: int, kind: str | None = None, **fields: Any) -> Product:
         s, kind = self._s, kind or self._s.fresh(GOODS[category])
-        defaults = {
+        naming = {
             "product_id": s.new_id("PROD-"),
             "name": self._in_a_new_colour(f"{s.pick(BRANDS)} {kind}", kind.lower()),
-            "category": category,
-            "subcategory": kind.lower(),
-            "price": price,
-            "warranty_months": 12,
-            "return_window_days": RETURN_DAYS.get(category, 30),
-            "restocking_fee_pct": 15 if category == "electronics" else 0,
-            "weight_lbs": s.number(1, 9),
-            "is_fragile": False,
         }
-        return s.add(Product, defaults | fields)
+        return s.add(Product, naming | usual_terms(s, category, price, kind) | fields)
 
     def twin(self, good: Product, **fields: Any) -> Product:
         """The same model in another colour, at a slightly higher price."""

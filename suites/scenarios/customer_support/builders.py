@@ -36,9 +36,13 @@ def customer(s: Story, tier: str = "standard", **fields: Any) -> Customer:
 def product(s: Story, category: str, price: int, *, kind: str | None = None, **fields: Any) -> Product:
     """`kind` is what people call it, and is kept in lower case as `subcategory`. By default it is drawn."""
     kind = kind or s.fresh(GOODS[category])
-    defaults = {
-        "product_id": s.new_id("PROD-"),
-        "name": f"{s.fresh(BRANDS)} {kind.title()}",
+    naming = {"product_id": s.new_id("PROD-"), "name": f"{s.fresh(BRANDS)} {kind.title()}"}
+    return s.add(Product, naming | usual_terms(s, category, price, kind) | fields)
+
+
+def usual_terms(s: Story, category: str, price: int, kind: str) -> dict[str, Any]:
+    """A product's fields apart from its id and its name."""
+    return {
         "category": category,
         "subcategory": kind.lower(),
         "price": price,
@@ -48,7 +52,6 @@ def product(s: Story, category: str, price: int, *, kind: str | None = None, **f
         "weight_lbs": s.number(1, 9),
         "is_fragile": False,
     }
-    return s.add(Product, defaults | fields)
 
 
 def order(
